@@ -1,0 +1,1 @@
+"""Image captioning. Importing this package loads no model and no torch."""
