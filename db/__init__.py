@@ -1,0 +1,1 @@
+"""The database of the human studies: models, engine set-up and migrations. Only `human_eval` imports it."""
