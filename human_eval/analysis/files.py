@@ -1,0 +1,144 @@
+"""`judgements.csv`: reading it and tables like it, and writing text that no spreadsheet takes for a formula."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from human_eval.analysis.judgements import FLAGS, NUMBERS, REQUIRED, TEXT
+from human_eval.tabular import Row, keyword, read_table
+from human_eval.tasks import ANSWERS, RESERVED_SYSTEM_NAMES, Task
+
+MAX_TEXT = 10_000
+MAX_GROUPS = 50  # Of systems, and of data sets: the number of tables grows with its square.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_CAPTIONS = ("caption", "other_caption")
+_COLUMNS = (*TEXT, *NUMBERS, *FLAGS, "image_file")
+_TASKS = {keyword(task): task.value for task in Task}
+
+
+def escape(text: str) -> str:
+    """Put an apostrophe before a text that could start a formula, or that looks as if it had been escaped."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_csv(table: pd.DataFrame, file: Path | IO[bytes]) -> None:
+    """Write UTF-8 with its text escaped, flags as true and false, and missing values empty."""
+
+    def safe(column: pd.Series) -> pd.Series:
+        if pd.api.types.is_bool_dtype(column):
+            return column.map({True: "true", False: "false"})
+        if pd.api.types.is_numeric_dtype(column):
+            return column
+        return column.astype("category").cat.rename_categories(escape)
+
+    escaped = pd.DataFrame({name: safe(table[name]) for name in table})
+    escaped.to_csv(file, index=False, encoding="utf-8", lineterminator="\r\n")
+
+
+def read_judgements(
+    path: str | Path,
+    columns: Mapping[str, str] | None = None,
+    answers: Mapping[str, str] | None = None,
+    task: str | None = None,
+    encoding: str = "utf-8",
+) -> pd.DataFrame:
+    """Read and check a CSV, TSV, XLSX or JSON Lines file of judgements. The index holds each row's line in the file.
+
+    `columns` maps our column names to the file's, and `answers` the file's answers to ours. `task` is for rows that
+    name none.
+    """
+    required = [name for name in REQUIRED if name != "task" or not task]
+    optional = [name for name in (*_COLUMNS, "set_aside") if name not in required]
+    rows = read_table(Path(path), required, optional, verbatim=_CAPTIONS, columns=columns, encoding=encoding)
+    cleaner = _Cleaner(answers or {}, task or "")
+    table: dict[str, list[Any]] = {name: [] for name in _COLUMNS}
+    # Values repeat, so each is checked once and stored once.
+    memos: list[tuple[str, dict[str, Any], list[Any]]] = [(name, {}, table[name]) for name in _COLUMNS]
+    shapes: set[tuple[str, ...]] = set()
+    lines = []
+    for row in rows:
+        values = row.values
+        for name, memo, column in memos:
+            text = values[name]
+            if text not in memo:
+                memo[text] = cleaner.value(row, name)
+            column.append(memo[text])
+        shape = (values["task"], values["answer"], values["system"], values["other_system"], values["set_aside"])
+        if shape not in shapes:
+            _check_row(row, *(table[name][-1] for name in ("task", "answer", "system", "other_system")))
+            shapes.add(shape)
+        lines.append(row.line)
+    kinds = dict.fromkeys(NUMBERS, float) | dict.fromkeys(FLAGS, bool)
+    index = pd.Index(lines, name="line", dtype=int)
+    frame = pd.DataFrame({name: pd.Series(table.pop(name), index, kinds.get(name, str)) for name in _COLUMNS})
+    frame.loc[frame["task"] == Task.QUALITY, ["other_system", "other_caption"]] = ""
+    return frame
+
+
+class _Cleaner:
+    """Turns one cell's text into its value, or raises an error that names the line."""
+
+    def __init__(self, answers: Mapping[str, str], task: str) -> None:
+        self._answers = {_folded(theirs): ours for theirs, ours in answers.items()}
+        self._task = task
+        self._spellings: dict[tuple[str, str], str] = {}
+        self._groups: dict[str, dict[str, tuple[str, int]]] = {"system": {}, "dataset": {}}
+
+    def value(self, row: Row, column: str) -> Any:
+        if column in NUMBERS:
+            return row.number(column, 0, 1 if column == "confidence" else 10**9)
+        if column in FLAGS:
+            return bool(row.flag(column))
+        if column == "task":
+            text = row.values[column] or self._task or row.text(column)
+            if keyword(text) not in _TASKS:
+                raise row.error(f"{text!r} is not a task; choose from {', '.join(Task)}")
+            return _TASKS[keyword(text)]
+        text = unescape(row.text(column) if column in REQUIRED else row.values[column])
+        if column == "answer":
+            return keyword(self._answers.get(_folded(text), text))
+        if len(text) > MAX_TEXT:
+            raise row.error(f"'{column}' is longer than the limit of {MAX_TEXT:,} characters")
+        if "\0" in text:
+            raise row.error(f"'{column}' holds a NUL character, which is not text")
+        if column in _CAPTIONS or not text:
+            return text
+        # macOS stores an accent as a character of its own; the first spelling of a name stands for both.
+        kind = column.removeprefix("other_")
+        text = self._spellings.setdefault((kind, unicodedata.normalize("NFC", text)), text)
+        if kind in self._groups:
+            self._check_group(row, kind, text)
+        return text
+
+    def _check_group(self, row: Row, kind: str, name: str) -> None:
+        if kind == "system" and name.casefold() in RESERVED_SYSTEM_NAMES:
+            raise row.error(f"{name!r} is an answer, and cannot name a system")
+        known, line = self._groups[kind].setdefault(_folded(name), (name, row.line))
+        if known != name:
+            raise row.error(f"the {kind} {name!r} is spelt {known!r} on line {line}; use one spelling")
+        if len(self._groups[kind]) > MAX_GROUPS:
+            raise row.error(f"more than the limit of {MAX_GROUPS} different names in '{kind}'; is it the right column?")
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _check_row(row: Row, task: str, answer: str, system: str, other_system: str) -> None:
+    offered = ANSWERS[Task(task)]
+    if row.values["set_aside"]:
+        raise row.error("this is a check, practice or surplus answer, not a judgement; read judgements.csv instead")
+    if answer not in offered:
+        raise row.error(f"{row.values['answer']!r} is not an answer to {task}; choose from {', '.join(offered)}")
+    if task != Task.QUALITY and not other_system:
+        raise row.error(f"{task} compares two systems, but 'other_system' is empty or missing")
+    if task != Task.QUALITY and system == other_system:
+        raise row.error(f"{system!r} is compared with itself")

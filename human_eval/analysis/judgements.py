@@ -1,0 +1,144 @@
+"""The tidy table that feeds every statistic: one row a judgement, with the columns of `judgements.csv`."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from human_eval.analysis.uncertainty import MIN_CLUSTERS
+from human_eval.errors import HumanEvalError
+from human_eval.analysis.naming import names
+from human_eval.tasks import ANSWERS, Task
+
+REQUIRED = ("task", "image", "rater", "answer", "system")
+TEXT = (*REQUIRED, "caption", "other_system", "other_caption", "object", "synonyms", "dataset")
+NUMBERS = ("confidence", "seconds")
+FLAGS = ("backed_off", "excluded")
+RATINGS = ANSWERS[Task.QUALITY]
+# A pair's systems are in alphabetical order here, whichever the rater saw first.
+PREFERENCES = ("system_better", "other_better", "both", "neither")
+
+
+def prepare(judgements: pd.DataFrame) -> pd.DataFrame:
+    """Check a table, fill in its optional columns, and add the derived ones, whose names start with `_`.
+
+    A prepared table is returned as it is, so a caller that wants many statistics pays for this once.
+    """
+    if "_outcome" in judgements:
+        return judgements
+    if missing := [column for column in REQUIRED if column not in judgements]:
+        raise HumanEvalError(f"the judgements have no column named {' or '.join(map(repr, missing))}")
+    given = judgements.reset_index(drop=True).reindex(columns=[*TEXT, *NUMBERS, *FLAGS])
+    frame = pd.DataFrame({column: _as_text(given[column]) for column in TEXT})
+    for column in NUMBERS:
+        frame[column] = pd.to_numeric(given[column]).astype(float)
+    for column in FLAGS:
+        frame[column] = _as_text(given[column]).str.lower().isin(["true", "yes", "1", "1.0"])
+    _check(frame)
+    _order_pairs(frame)
+    _share_objects(frame)
+    frame["_rater"] = frame["rater"].cat.codes
+    frame["_item"] = _number(frame, ["task", "image", "_a", "_b", "_caption_a", "_caption_b"])
+    frame["_category_clusters"] = _has_categories(frame)
+    images, objects = (frame[column].cat.codes.astype(np.int64) for column in ("image", "object"))
+    frame["_cluster"] = np.where(frame["_category_clusters"] & (frame["object"] != ""), -1 - objects, images)
+    _mark_named(frame)
+    return frame
+
+
+def counted(judgements: pd.DataFrame, tasks: Iterable[str] = tuple(Task)) -> pd.DataFrame:
+    """The prepared judgements of these tasks, less those of excluded raters."""
+    frame = prepare(judgements)
+    return frame[frame["task"].isin(list(tasks)) & ~frame["excluded"]]
+
+
+def by_dataset(frame: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """All the judgements, under the name "", and then those of each data set."""
+    return [("", frame), *((str(name), rows) for name, rows in frame.groupby("dataset", observed=True) if name)]
+
+
+def votes(frame: pd.DataFrame) -> pd.DataFrame:
+    """For each item, how many judgements gave each of the four outcomes."""
+    positions, items = pd.factorize(frame["_item"].to_numpy(), sort=True)
+    counts = np.bincount(4 * positions + frame["_outcome"].to_numpy(), minlength=4 * len(items))
+    return pd.DataFrame(counts.reshape(-1, 4), index=items)
+
+
+def majority_shares(counts: pd.DataFrame) -> list[float]:
+    """Per cent of the items on which each outcome had more than half of the votes, and then of those with none."""
+    won = counts.gt(counts.sum(axis=1) / 2, axis=0)
+    return [*(100 * won.mean()), 100 * (~won.any(axis=1)).mean()]
+
+
+def with_intervals(columns: Iterable[str]) -> list[str]:
+    return [f"{column}{end}" for column in columns for end in ("", "_low", "_high")]
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    """Categories in alphabetical order; a missing value is ""."""
+    codes, values = pd.factorize(column)
+    labels = np.array([*map(str, values), ""], dtype=object)
+    positions, categories = pd.factorize(labels, sort=True)
+    return pd.Series(pd.Categorical.from_codes(positions[codes], pd.Index(categories, dtype=object)))
+
+
+def _number(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
+    return frame.groupby(list(columns), observed=True).ngroup()
+
+
+def _check(frame: pd.DataFrame) -> None:
+    for task, answer in frame[["task", "answer"]].drop_duplicates().itertuples(index=False):
+        if answer not in ANSWERS.get(task, ()):
+            raise HumanEvalError(f"{answer!r} is not an answer to the task {task!r}")
+    if ((frame["task"] != Task.QUALITY) & (frame["other_system"] == "")).any():
+        raise HumanEvalError("a pairwise judgement has no 'other_system'")
+
+
+def _order_pairs(frame: pd.DataFrame) -> None:
+    """Map sides to systems: `_a` and `_b` are the pair in alphabetical order, and `_outcome` refers to them."""
+
+    def aligned(one: str, other: str) -> tuple[np.ndarray, np.ndarray, pd.Index]:
+        both = frame[one].cat.categories.union(frame[other].cat.categories)
+        first, second = (frame[column].cat.set_categories(both).cat.codes.to_numpy() for column in (one, other))
+        return first, second, both
+
+    first, second, _ = systems = aligned("system", "other_system")
+    swapped = (frame["task"] != Task.QUALITY).to_numpy() & (second < first)
+    for prefix, (first, second, labels) in [("", systems), ("_caption", aligned("caption", "other_caption"))]:
+        frame[f"{prefix}_a"] = pd.Categorical.from_codes(np.where(swapped, second, first), labels)
+        frame[f"{prefix}_b"] = pd.Categorical.from_codes(np.where(swapped, first, second), labels)
+    ranks = {answer: rank for answers in ANSWERS.values() for rank, answer in enumerate(answers)}
+    rank = np.array([ranks.get(answer, 0) for answer in frame["answer"].cat.categories])[frame["answer"].cat.codes]
+    frame["_swapped"] = swapped
+    frame["_outcome"] = np.where(swapped & (rank < 2), 1 - rank, rank)
+
+
+def _share_objects(frame: pd.DataFrame) -> None:
+    """A row without an object takes the one that another row gives its image."""
+    given = frame["object"].where(frame["object"] != "")
+    frame["object"] = given.fillna(given.groupby(frame["image"], observed=True).transform("first")).fillna("")
+
+
+def _has_categories(frame: pd.DataFrame) -> pd.Series:
+    """Whether each row's task has enough object categories to cluster by."""
+    objects = frame["object"].where(frame["object"] != "")
+    return objects.groupby(frame["task"], observed=True).transform("nunique") >= MIN_CLUSTERS
+
+
+def _mark_named(frame: pd.DataFrame) -> None:
+    """`_named_by` counts the pair's systems that name the row's category in any caption of one of its images."""
+    rows = frame[frame["object"] != ""]
+    synonyms = {
+        str(name): ";".join(group.astype(str))
+        for name, group in rows[["object", "synonyms"]].drop_duplicates().groupby("object", observed=True)["synonyms"]
+    }
+    named: set[tuple[str, str]] = set()
+    for side in "ab":
+        captions = rows[["object", f"_{side}", f"_caption_{side}"]].drop_duplicates()
+        for name, system, caption in captions.itertuples(index=False):
+            if caption and (name, system) not in named and names(caption, name, synonyms[name]):
+                named.add((name, system))
+    frame["_named_by"] = sum(
+        pd.MultiIndex.from_frame(frame[["object", side]]).isin(named).astype(np.int8) if named else 0
+        for side in ("_a", "_b")
+    )

@@ -1,0 +1,37 @@
+"""Whether a caption names an object."""
+
+import functools
+import re
+import unicodedata
+
+
+def names(caption: str, name: str, synonyms: str = "") -> bool:
+    """Whether `caption` holds `name` or one of its synonyms as whole words, singular or plural, in any case.
+
+    Synonyms are separated by semicolons, commas or bars, and may also follow the name itself in that way.
+    """
+    text = f" {_words(caption)} "
+    return any(f" {form} " in text for form in _forms(f"{name};{synonyms}"))
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+@functools.lru_cache(maxsize=10_000)
+def _forms(listed: str) -> frozenset[str]:
+    import inflect  # It takes seconds to load, and a study without objects never needs it.
+
+    modern, classical = inflect.engine(), inflect.engine()
+    classical.classical(all=True)
+    forms = set()
+    for name in filter(None, map(_words, re.split("[;,|]", listed))):
+        forms |= {name, modern.plural_noun(name), classical.plural_noun(name)}
+        if name.endswith(("s", "x", "z", "ch", "sh", "o")):
+            forms.add(f"{name}es")
+        if not name.endswith(("s", "x", "z")):
+            forms.add(f"{name}s")
+        # inflect takes any final s for a plural's: it would make "bu" of "bus" and "bas" of "bass".
+        if not name.endswith(("ss", "us", "is")) and (singular := modern.singular_noun(name)):
+            forms.add(singular)
+    return frozenset(forms)

@@ -1,0 +1,77 @@
+"""The Bradley-Terry model: system i beats system j with probability 1 / (1 + exp(strength_j - strength_i))."""
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special
+from scipy.sparse.csgraph import connected_components
+
+from human_eval.analysis.judgements import counted, with_intervals
+from human_eval.analysis.uncertainty import NAN, Clustering
+from human_eval.tasks import PAIRWISE
+
+
+def ranking(judgements: pd.DataFrame) -> pd.DataFrame:
+    """Maximum-likelihood strengths in logits, centred on zero, for each pairwise task with more than two systems.
+
+    `both` and `neither` count as half a win each. Where some systems never lost to the rest, strengths are infinite:
+    they are NaN, and the ranks come from a fit with one more tie for each pair that met. Systems that no chain of
+    comparisons links have no ranks either.
+    """
+    records = []
+    for task, rows in counted(judgements, PAIRWISE).groupby("task", observed=True):
+        codes, (a, b) = _positions(rows)
+        if len(codes) < 3:
+            continue
+        score = np.array([1, 0, 0.5, 0.5])[rows["_outcome"].to_numpy()]
+        wins = np.zeros((len(codes), len(codes)))
+        np.add.at(wins, (a, b), score)
+        np.add.at(wins, (b, a), 1 - score)
+        games = wins + wins.T
+        figures, order = np.full((len(codes), 3), NAN), np.full(len(codes), NAN)
+        if connected_components(wins > 0, connection="strong")[0] == 1:
+            order = _fit(wins)
+            # To first order, the strengths move by the inverse information times the total of the residuals.
+            leverage, residuals = np.linalg.pinv(_information(order, games), 1e-10), score - _chances(order)[a, b]
+            clustering = Clustering(rows)
+            for index, strength in enumerate(order):
+                influence = (leverage[index, a] - leverage[index, b]) * residuals
+                shift = clustering.estimate(
+                    np.stack([influence * len(rows), np.ones(len(rows))]), lambda total: total[0] / total[1]
+                )
+                figures[index] = strength + np.array([0, *shift.interval()])
+        elif connected_components(games > 0)[0] == 1:
+            order = _fit(wins + 0.5 * (games > 0))
+        ranks = pd.Series(order).round(6).rank(method="min", ascending=False)
+        for index in np.argsort(ranks.to_numpy(), kind="stable"):
+            system = rows["_a"].cat.categories[codes[index]]
+            records.append([task, ranks[index], system, round(games[index].sum()), *figures[index]])
+    return pd.DataFrame(records, columns=["task", "rank", "system", "judgements", *with_intervals(["strength"])])
+
+
+def _positions(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    positions, codes = pd.factorize(np.concatenate([rows["_a"].cat.codes, rows["_b"].cat.codes]), sort=True)
+    return codes, positions.reshape(2, -1)
+
+
+def _chances(strengths: np.ndarray) -> np.ndarray:
+    return special.expit(strengths[:, None] - strengths)
+
+
+def _information(strengths: np.ndarray, games: np.ndarray) -> np.ndarray:
+    chances = _chances(strengths)
+    weights = games * chances * (1 - chances)
+    return np.diag(weights.sum(axis=1)) - weights
+
+
+def _fit(wins: np.ndarray) -> np.ndarray:
+    wins = wins / wins.sum()
+    games = wins + wins.T
+    # The likelihood ignores a common shift of the strengths; the squared sum pins it at zero.
+    return optimize.minimize(
+        lambda s: s.sum() ** 2 / 2 - (wins * special.log_expit(s[:, None] - s)).sum(),
+        np.zeros(len(wins)),
+        jac=lambda s: s.sum() + (games * _chances(s) - wins).sum(axis=1),
+        hess=lambda s: 1 + _information(s, games),
+        method="trust-exact",
+        options={"gtol": 1e-10},
+    ).x

@@ -1,0 +1,86 @@
+"""How far raters agree: Krippendorff's alpha (Krippendorff 2011), and each rater against the others."""
+
+import numpy as np
+import pandas as pd
+
+from human_eval.analysis.judgements import counted, prepare, votes, with_intervals
+from human_eval.analysis.uncertainty import NAN, Clustering, Estimate
+from human_eval.tasks import Task
+
+
+def agreement(judgements: pd.DataFrame) -> pd.DataFrame:
+    """For each task, alpha and the per cent of pairs of raters who gave an item the same answer.
+
+    Alpha is 1 - observed / expected disagreement: ordinal for quality, and nominal for the pairwise tasks, with sides
+    mapped to systems. Chance is reckoned within each pair of systems, since a rater can choose only between those two.
+    Items with one judgement are left out, as is a rater's second look at an item.
+    """
+    records = []
+    for task, rows in counted(judgements).groupby("task", observed=True):
+        rows = rows[["_item", "_rater", "_cluster", "_outcome", "_a", "_b"]].drop_duplicates(["_item", "_rater"])
+        rows = rows[rows.duplicated("_item", keep=False)]
+        ordinal = task == Task.QUALITY
+        pools = None if ordinal else rows.groupby(["_a", "_b"], observed=True).ngroup().to_numpy()
+        outcomes = rows["_outcome"].to_numpy()
+        alpha = krippendorff_alpha(rows, outcomes, ordinal, pools)
+        counts = votes(rows).loc[rows["_item"]].to_numpy()
+        same = (counts[np.arange(len(rows)), outcomes] - 1) / (counts.sum(axis=1) - 1)
+        raw = 100 * same.mean() if len(rows) else NAN
+        level = "ordinal" if ordinal else "nominal"
+        records.append([task, level, rows["_item"].nunique(), alpha.value, *np.clip(alpha.interval(), -1, 1), raw])
+    return pd.DataFrame(records, columns=["task", "level", "items", *with_intervals(["alpha"]), "raw_agreement"])
+
+
+def krippendorff_alpha(
+    rows: pd.DataFrame, values: np.ndarray, ordinal: bool, pools: np.ndarray | None = None
+) -> Estimate:
+    """Alpha for `values` (0, 1, ...), of which every item in `rows` has at least two.
+
+    Both disagreements are written as sums of what each judgement adds to them, which is the form that the jackknife
+    takes. A judgement's chance partners come from its own pool.
+    """
+    if not len(rows):
+        return Estimate(NAN)
+    kinds = int(values.max()) + 1
+    items = pd.factorize(rows["_item"].to_numpy())[0]
+    if ordinal:
+        frequencies = np.bincount(values)
+        midranks = frequencies.cumsum() - frequencies / 2
+        distance = ((midranks[:, None] - midranks) / len(values)) ** 2
+    else:
+        distance = 1 - np.eye(kinds)
+
+    def disagreement(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each judgement: what its group's disagreement loses without it, that disagreement, the group's size."""
+        counts = np.bincount(groups * kinds + values, minlength=(groups.max() + 1) * kinds).reshape(-1, kinds)
+        apart = counts @ distance
+        own, pairs, size = apart[groups, values], (apart * counts).sum(axis=1)[groups], counts.sum(axis=1)[groups]
+        whole = pairs / (size - 1)
+        return np.where(size > 2, whole - (pairs - 2 * own) / np.maximum(size - 2, 1), whole / 2), whole, size
+
+    observed, of_item, size = disagreement(items)
+    expected, _, _ = disagreement(np.zeros_like(items) if pools is None else pools)
+    parts = np.stack([observed, expected])
+    # When one of an item's two raters is left out, the whole item goes.
+    by_rater = np.where(size == 2, [of_item, np.bincount(items, expected)[items]], parts)
+    return Clustering(rows).estimate(parts, lambda total: 1 - total[0] / total[1], by_rater)
+
+
+def rater_table(judgements: pd.DataFrame) -> pd.DataFrame:
+    """For each rater, excluded or not: judgements, median seconds an item, and agreement with the others.
+
+    `agreement` is the per cent of other, not excluded, raters' answers to the same items that match the rater's own.
+    """
+    frame = prepare(judgements)
+    once = frame[["rater", "excluded", "_item", "_outcome"]].drop_duplicates(["_item", "rater"])
+    counts = votes(once[~once["excluded"]]).reindex(once["_item"], fill_value=0).to_numpy()
+    own = (~once["excluded"]).to_numpy()
+    tallies = pd.DataFrame(
+        {"same": counts[np.arange(len(once)), once["_outcome"]] - own, "all": counts.sum(axis=1) - own}, once.index
+    )
+    totals = tallies.groupby(once["rater"], observed=True).sum()
+    table = frame.groupby("rater", observed=True).agg(
+        judgements=("answer", "size"), median_seconds=("seconds", "median"), excluded=("excluded", "all")
+    )
+    table.insert(2, "agreement", 100 * totals["same"] / totals["all"])
+    return table.reset_index().astype({"rater": str})
