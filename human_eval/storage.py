@@ -45,7 +45,7 @@ def open_database(home: Path | None = None, url: str | None = None) -> Database:
 def find_study(session: Session, name: str, lock: bool = False) -> Study:
     """The study of that name. With `lock`, other writers to it wait until the transaction ends."""
     query = select(Study).where(Study.name == name)
-    study = session.scalar(query.with_for_update() if lock else query)
+    study = session.scalar(query.with_for_update(key_share=True) if lock else query)
     if study is None:
         raise HumanEvalError(f"There is no study named {name!r}. `human-eval list` shows those that exist.", 404)
     return study

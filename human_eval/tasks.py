@@ -72,6 +72,11 @@ PAIRWISE = tuple(task for task, question in QUESTIONS.items() if question.kind i
 RESERVED_SYSTEM_NAMES = frozenset({"both", "neither"})  # An export's `winner` column holds these beside systems.
 
 
+def kinds_of(tasks: Iterable[str]) -> list[Kind]:
+    """The kinds of item that these tasks need."""
+    return sorted({QUESTIONS[Task(task)].kind for task in tasks})
+
+
 def tasks_of(kind: str, tasks: Iterable[str]) -> list[Task]:
     """Those of `tasks` that are asked about an item of this kind."""
     return [Task(task) for task in tasks if QUESTIONS[Task(task)].kind == kind]
@@ -85,4 +90,4 @@ def mirrored(answer: str) -> str:
 def uniform(caption: str) -> str:
     """Trimmed, with a capital first letter and one final full stop, so that style gives no system away."""
     text = " ".join(caption.split()).rstrip(" .!?,;:…。")
-    return re.sub(r"\w", lambda first: first[0].title(), text, count=1) + "."
+    return re.sub(r"^([\"'“‘«(¿¡]*)(\w)", lambda start: start[1] + start[2].title(), text) + "."  # noqa: RUF001

@@ -1,0 +1,239 @@
+"""A rater's requests: join, next item, answer, report. Each is one transaction under the study's lock."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from db.engine import Database
+from db.models import Answer, Assignment, Item, Rater, Role, State, Status, Study, new_key
+from human_eval import slots
+from human_eval.errors import HumanEvalError
+from human_eval.picking import SHOWN_COLUMNS, History, Picker, read_history, should_swap
+from human_eval.screens import Count, Done, Feedback, Reason, Screen, screen
+from human_eval.settings import Outcome, Settings
+from human_eval.slots import Record
+from human_eval.tasks import ANSWERS, mirrored, tasks_of
+
+MAX_REPORTS = 10
+POLL_SECONDS = 15
+SPEED_RULE_FROM = 10  # Answers before the rule on speed applies.
+FAILED_CHECKS, TOO_FAST = "failed attention checks", "answered too fast"
+
+_STUDY = select(Study).where(Study.key == bindparam("key"))
+_LOCKED_STUDY = _STUDY.with_for_update(key_share=True)
+_RATER = select(Rater).where(Rater.token == bindparam("token"), Rater.study_id == bindparam("study"))
+_UPDATE_RATER = update(Rater).where(Rater.id == bindparam("rater"))
+_THEIRS = Assignment.rater_id == bindparam("rater")
+_ASSIGNMENT = slots.ASSIGNMENTS.where(Assignment.key == bindparam("key"), _THEIRS)
+_HELD = (
+    select(Assignment.key, Assignment.swapped, *SHOWN_COLUMNS)
+    .join(Item)
+    .where(_THEIRS, Assignment.status == Status.LEASED)
+)
+_PRELOADED_IMAGE = select(Item.image_file).where(Item.id == bindparam("item"))
+_NEW_ASSIGNMENT, _NEW_ANSWER = insert(Assignment), insert(Answer)
+
+
+def study_by_key(connection: Connection, key: str, lock: bool = False) -> Record:
+    study = connection.execute(_LOCKED_STUDY if lock else _STUDY, {"key": key}).first() if key.isalnum() else None
+    if study is None or not study.tasks:
+        raise HumanEvalError("There is no study at this link. Check that you have the whole link.", 404)
+    return study
+
+
+def join(database: Database, key: str, external_id: str, platform: Mapping[str, str] | None = None) -> str:
+    """Record a rater's consent and give their token. The same id always gets the same token."""
+    with database.write() as session:
+        study = study_by_key(session.connection(), key, lock=True)
+        rater = session.scalar(select(Rater).where(Rater.study_id == study.id, Rater.external_id == external_id))
+        if rater is None:
+            if Settings.model_validate(study.settings).invitation_only:
+                raise HumanEvalError("This study is by invitation. Open the personal link that you were sent.", 403)
+            rater = Rater(study_id=study.id, external_id=external_id, token=new_key())
+            session.add(rater)
+        if rater.joined_at is None:
+            rater.joined_at, rater.platform = time.time(), dict(platform or {})
+        return rater.token
+
+
+@contextmanager
+def visit(database: Database, key: str, token: str) -> Iterator["Visit"]:
+    """A rater's turn. What they did is on disk when the block ends, so reply only after that."""
+    with database.write() as session:
+        yield Visit(session.connection(), key, token)
+
+
+class Visit:
+    def __init__(self, connection: Connection, key: str, token: str) -> None:
+        self._connection = connection
+        self._study = study_by_key(connection, key, lock=True)
+        self._rater = self._authenticate(token)
+        self._settings = Settings.model_validate(self._study.settings)
+        self._picker = Picker(connection, self._study, self._rater, self._settings.checks.every)
+        self._now = time.time()
+
+    def next(self) -> Screen | Done:
+        """The lease that the rater holds, else a new one, else why there is none."""
+        slots.end_lapsed_leases(self._connection, self._study, self._now)
+        history = self._history()
+        if self._apply_rules(history):
+            return self._done("excluded", "failed_checks" if self._rater.excluded_reason == FAILED_CHECKS else None)
+        answered = history.done[Role.REAL]
+        # Someone who has been given the way back to a paying platform is handed no further, unpaid, work.
+        if answered >= self._study.items_per_rater or (self._rater.finished_at and self._pays):
+            return self._finish("finished")
+        if self._study.state == State.CLOSED:
+            return self._finish("closed") if answered else self._done("closed", "screened_out")
+        if self._study.state == State.PAUSED:
+            return self._hold_on("paused", POLL_SECONDS, history)
+        if history.holds_lease:
+            return self._held(history)
+        if item := self._picker.pick(history, self._rater.upcoming_item_id):
+            return self._lease(item, history)
+        if (lapse := self._picker.first_lapse()) is not None:
+            return self._hold_on("wait", min(POLL_SECONDS, math.ceil(lapse - self._now)), history)
+        return self._finish("finished") if answered else self._done("full", "screened_out")
+
+    def answer(self, key: str, answers: Mapping[str, str], seconds: float | None = None) -> Screen | Done:
+        """Store the answers, unless the rater has answered this item before. `seconds` is the browser's timing."""
+        assignment = self._assignment(key)
+        asked = tasks_of(assignment.kind, self._study.tasks)
+        if set(answers) != set(asked) or any(answers[task] not in ANSWERS[task] for task in asked):
+            offer = "; ".join(f"{task}: one of {', '.join(ANSWERS[task])}" for task in asked)
+            raise HumanEvalError(f"This item takes exactly these answers. {offer}.", 422)
+        passed = assignment.passed
+        if self._is_unanswered(assignment):
+            if assignment.expected:
+                unswapped = {task: mirrored(given) if assignment.swapped else given for task, given in answers.items()}
+                passed = all(unswapped[task] in right for task, right in assignment.expected.items())
+            elapsed = max(0.0, self._now - assignment.leased_at)
+            slots.mark(
+                self._connection,
+                assignment,
+                Status.ANSWERED if self._counts(assignment) else Status.SURPLUS,
+                answered_at=self._now,
+                seconds=elapsed if seconds is None else min(seconds, elapsed),
+                passed=passed,
+            )
+            rows = [{"assignment_id": assignment.id, "task": task, "answer": answers[task]} for task in asked]
+            self._connection.execute(_NEW_ANSWER, rows)
+        reply = self.next()
+        if assignment.role == Role.PRACTICE:
+            reply.feedback = Feedback(bool(passed), assignment.expected, assignment.feedback)
+        return reply
+
+    def report(self, key: str, problem: str) -> Screen | Done:
+        """Skip an item whose image has a problem. It goes back to the pool, and is no progress."""
+        assignment = self._assignment(key)
+        if self._is_unanswered(assignment):
+            if self._history().reports >= MAX_REPORTS:
+                raise HumanEvalError(f"You have reported {MAX_REPORTS} images, which is the limit.", 409)
+            slots.end_leases(self._connection, self._study, Assignment.id == assignment.id)
+            slots.mark(self._connection, assignment, Status.REPORTED, answered_at=self._now, problem=problem)
+        return self.next()
+
+    def stop_waiting(self) -> Screen | Done:
+        """Finish with what is done, for a rater whom the study has no work for at present."""
+        reply = self.next()
+        return self._finish("finished") if isinstance(reply, Done) and reply.may_finish else reply
+
+    @property
+    def _pays(self) -> bool:
+        return self._settings.completion("completed", self._rater.external_id) is not None
+
+    def _authenticate(self, token: str) -> Record:
+        values = {"token": token, "study": self._study.id}
+        if not token.isalnum() or (rater := self._connection.execute(_RATER, values).first()) is None:
+            raise HumanEvalError("Join the study first, and send its token as `Authorization: Bearer TOKEN`.", 401)
+        return rater
+
+    def _history(self) -> History:
+        return read_history(self._connection, self._rater.id)
+
+    def _assignment(self, key: str) -> Record:
+        if assignment := self._connection.execute(_ASSIGNMENT, {"key": key, "rater": self._rater.id}).first():
+            return assignment
+        raise HumanEvalError("You have no such assignment.", 404)
+
+    def _is_unanswered(self, assignment: Record) -> bool:
+        """Whether the rater may still answer. A late answer replaces a newer lease of theirs on the same item."""
+        if assignment.status != Status.EXPIRED:
+            return assignment.status == Status.LEASED
+        same = (Assignment.item_id == assignment.item_id, Assignment.rater_id == self._rater.id)
+        slots.end_leases(self._connection, self._study, *same)
+        return not self._connection.scalar(select(func.count()).where(*same, Assignment.status != Status.EXPIRED))
+
+    def _counts(self, assignment: Record) -> bool:
+        """A lease keeps its slot; a late answer gets one if one is free."""
+        if assignment.status == Status.LEASED or assignment.role != Role.REAL:
+            return True
+        if self._rater.excluded or self._study.state == State.CLOSED:
+            return False
+        slots.end_lapsed_leases(self._connection, self._study, self._now)
+        within_quota = self._history().done[Role.REAL] < self._study.items_per_rater
+        return within_quota and slots.take(self._connection, self._study, assignment.item_id, assignment.swapped)
+
+    def _apply_rules(self, history: History) -> bool:
+        """Exclude the rater if a rule says so, and tell whether they are excluded."""
+        rules, answered = self._settings.exclude, history.done[Role.REAL]
+        if self._rater.excluded or self._rater.readmitted:
+            return self._rater.excluded
+        reason = FAILED_CHECKS if 0 < rules.failed_checks <= history.failed_checks else None
+        if not reason and rules.min_seconds and answered >= SPEED_RULE_FROM:
+            hasty = slots.ASSIGNMENTS.with_only_columns(func.count()).where(
+                Assignment.rater_id == self._rater.id, Item.role == Role.REAL, Assignment.seconds < rules.min_seconds
+            )
+            reason = TOO_FAST if self._connection.execute(hasty).scalar_one() > answered / 2 else None
+        if reason:
+            slots.set_excluded(self._connection, self._study, self._rater.id, reason)
+            self._rater = self._authenticate(self._rater.token)
+        return self._rater.excluded
+
+    def _held(self, history: History) -> Screen:
+        lease = self._connection.execute(_HELD, {"rater": self._rater.id}).one()
+        reply = screen(self._study, lease, lease.key, lease.swapped, self._progress(lease, history))
+        reply.preload = self._connection.scalar(_PRELOADED_IMAGE, {"item": self._rater.upcoming_item_id})
+        return reply
+
+    def _lease(self, item: Record, history: History) -> Screen:
+        key, swapped = new_key(), should_swap(item, history)
+        reply = screen(self._study, item, key, swapped, self._progress(item, history))
+        owners = {"study_id": self._study.id, "item_id": item.id, "rater_id": self._rater.id}
+        times = {"leased_at": self._now, "expires_at": self._now + self._study.lease_seconds}
+        self._connection.execute(
+            _NEW_ASSIGNMENT, {"key": key, "swapped": swapped, "status": Status.LEASED, **owners, **times}
+        )
+        history.done[item.role] += 1
+        if item.role == Role.REAL:
+            slots.take(self._connection, self._study, item.id, swapped)
+            history.leans[item.system, item.other_system] += slots.side(swapped)
+        if upcoming := self._picker.pick(history):
+            slots.set_aside(self._connection, upcoming.id)
+            reply.preload = upcoming.image_file
+        self._update_rater(upcoming_item_id=upcoming.id if upcoming else None)
+        return reply
+
+    def _progress(self, item: Record, history: History) -> Count:
+        """Checks count like real items, or a bar that stood still would give them away."""
+        if item.role == Role.PRACTICE:
+            return Count(history.done[Role.PRACTICE], self._study.item_counts[Role.PRACTICE])
+        done = history.done[Role.REAL] + history.done[Role.CHECK]
+        return Count(done, max(done + 1, self._picker.real_planned + self._picker.checks_planned))
+
+    def _hold_on(self, reason: Reason, seconds: int, history: History) -> Done:
+        return Done(reason, retry_after=seconds, may_finish=(self._pays and history.done[Role.REAL] > 0) or None)
+
+    def _finish(self, reason: Reason) -> Done:
+        slots.end_leases(self._connection, self._study, Assignment.rater_id == self._rater.id)
+        if self._rater.finished_at is None:
+            self._update_rater(finished_at=self._now)
+        return self._done(reason, "completed")
+
+    def _done(self, reason: Reason, outcome: Outcome | None) -> Done:
+        return Done(reason, completion=self._settings.completion(outcome, self._rater.external_id) if outcome else None)
+
+    def _update_rater(self, **columns: object) -> None:
+        self._connection.execute(_UPDATE_RATER, {"rater": self._rater.id, **columns})

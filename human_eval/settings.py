@@ -1,0 +1,140 @@
+"""What a study may set beyond its captions: the limits of assignment, and the optional TOML file."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from human_eval.errors import HumanEvalError
+from human_eval.tasks import Task
+
+MAX_FILE_BYTES = 1_000_000
+MAX_CAPTION = 1_000
+MAX_CHECKS = 1_000
+PROLIFIC_ID = "PROLIFIC_PID"
+PROLIFIC_URL = "https://app.prolific.com/submissions/complete?cc={code}"
+
+Outcome = Literal["completed", "no_consent", "screened_out", "failed_checks"]
+_Line = Annotated[str, Field(min_length=1, max_length=MAX_CAPTION, pattern=r"^[^\x00]*$")]
+_Prose = Annotated[str, Field(max_length=20_000, pattern=r"^[^\x00]*$")]
+_Answers = Annotated[
+    list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one), Field(min_length=1)
+]
+
+
+@dataclass(frozen=True)
+class Quota:
+    raters_per_item: int = 3
+    items_per_rater: int = 50
+    lease_seconds: float = 600
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 < value <= 10**9:
+                raise HumanEvalError(f"{name.replace('_', ' ').capitalize()} must be above 0 and at most a billion.")
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What a rater takes back to their platform."""
+
+    code: str | None
+    url: str | None
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Platform(_Section):
+    id_parameter: Annotated[str, Field(pattern=r"^[\w.-]{1,50}$")] = PROLIFIC_ID
+    require_id: bool = False
+    completion_url: Annotated[str, Field(pattern=r"^(https?://\S+)?$")] | None = None
+
+
+class Checks(_Section):
+    generate: Annotated[int, Field(ge=0, le=MAX_CHECKS)] = 0
+    every: Annotated[int, Field(ge=1)] = 10
+
+
+class Exclusion(_Section):
+    failed_checks: Annotated[int, Field(ge=0)] = 2
+    min_seconds: Annotated[float, Field(ge=0, le=3600)] = 0
+
+
+class Example(_Section):
+    """A practice or check item. `first` in its answers means the first of its captions."""
+
+    image: _Line
+    captions: Annotated[list[_Line], Field(min_length=1, max_length=2)]
+    answers: Annotated[dict[Task, _Answers], Field(min_length=1)]
+    object: _Line | None = None
+    meaning: _Line | None = None
+    feedback: _Line | None = None
+
+
+class Settings(_Section):
+    version: Literal[1] = 1
+    title: _Line = "Judge image captions"
+    instructions: _Prose = ""
+    consent: _Prose = (
+        "Taking part is voluntary, and you may stop at any time. This site stores your answers, how long they take "
+        "and your participant id, for research on image captions."
+    )
+    invitation_only: bool = False
+    platform: Platform = Platform()
+    codes: dict[Outcome, _Line] = {}
+    checks: Checks = Checks()
+    exclude: Exclusion = Exclusion()
+    # These become items, and so are not stored with the rest.
+    practice: Annotated[list[Example], Field(max_length=MAX_CHECKS, exclude=True)] = []
+    check: Annotated[list[Example], Field(max_length=MAX_CHECKS, exclude=True)] = []
+
+    def completion(self, outcome: Outcome, rater: str) -> Completion | None:
+        """The code and return address for this outcome, if the study has either."""
+        code, url = self.codes.get(outcome), self.platform.completion_url
+        if url is None and self.platform.id_parameter == PROLIFIC_ID:
+            url = PROLIFIC_URL
+        # An address that takes no code can mean only one thing to the platform: that the work was done.
+        if url and (code if "{code}" in url else outcome == "completed"):
+            url = url.replace("{code}", quote(code or "", safe="")).replace("{id}", quote(rater, safe=""))
+            return Completion(code, url)
+        return Completion(code, None) if code else None
+
+
+def read_settings(path: Path | None, completion_code: str | None = None) -> Settings:
+    """Read a TOML file, whose images are then relative to its folder. `completion_code` overrides the file's."""
+    try:
+        if path and path.stat().st_size > MAX_FILE_BYTES:
+            raise HumanEvalError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+    except OSError as error:
+        raise HumanEvalError(f"{path} cannot be opened ({error.strerror}).") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise HumanEvalError(f"{path} is not valid TOML in UTF-8: {error}") from error
+    if completion_code is not None and isinstance(values.setdefault("codes", {}), dict):
+        values["codes"]["completed"] = completion_code
+    try:
+        settings = Settings.model_validate(values)
+    except ValidationError as error:
+        raise HumanEvalError(f"{path.name if path else 'Settings'}: {describe(error)}") from error
+    if path is None:
+        return settings
+
+    def located(examples: list[Example]) -> list[Example]:
+        return [example.model_copy(update={"image": str(path.parent / example.image)}) for example in examples]
+
+    return settings.model_copy(update={"practice": located(settings.practice), "check": located(settings.check)})
+
+
+def describe(error: ValidationError) -> str:
+    """Each fault as `place: cause`, with list entries counted from 1."""
+    faults = []
+    for fault in error.errors()[:10]:
+        place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"] if part != "[key]")
+        cause = "there is no such name" if fault["type"] == "extra_forbidden" else fault["msg"]
+        faults.append(f"{place}: {cause}" if place else cause)
+    return "; ".join(faults)
