@@ -16,8 +16,8 @@ from human_eval.settings import Example
 from human_eval.tasks import ANSWERS, Kind, Task, kinds_of, tasks_of, uniform
 
 MAX_ITEMS = 1_000_000
-_FUNCTION_WORDS = frozenset(
-    "the and with are its his her their this that there next near top front some two picture image photo about".split()
+_FUNCTION_WORDS = re.compile(
+    "the|and|with|are|its|his|her|their|this|that|there|next|near|top|front|some|two|picture|image|photo|about"
 )
 _NO_CAPTION = dict.fromkeys(Caption.__dataclass_fields__)
 
@@ -129,4 +129,5 @@ def _best_caption(picture: Picture) -> Caption:
 
 
 def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"\w{3,}", text.casefold()) if word not in _FUNCTION_WORDS}
+    words = re.findall(r"\w{3,}", text.casefold())
+    return {word.removesuffix("s") for word in words if not _FUNCTION_WORDS.fullmatch(word)}

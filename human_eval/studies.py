@@ -130,5 +130,5 @@ def withdraw_image(database: Database, name: str, image: str, withdrawn: bool = 
         if withdrawn:
             slots.end_leases(connection, study, *showing)
         roles = select(Item.role, func.count()).where(Item.study_id == study.id, ~Item.withdrawn).group_by(Item.role)
-        study.item_counts = {role: count for role, count in connection.execute(roles)}  # noqa: C416
+        study.item_counts = dict(connection.execute(roles).all())
         return touched
