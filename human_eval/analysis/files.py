@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
 
 from human_eval.analysis.judgements import FLAGS, NUMBERS, REQUIRED, TEXT
+from human_eval.errors import HumanEvalError
 from human_eval.tabular import Row, keyword, read_table
 from human_eval.tasks import ANSWERS, RESERVED_SYSTEM_NAMES, Task
 
@@ -41,6 +42,17 @@ def write_csv(table: pd.DataFrame, file: Path | IO[bytes]) -> None:
 
     escaped = pd.DataFrame({name: safe(table[name]) for name in table})
     escaped.to_csv(file, index=False, encoding="utf-8", lineterminator="\r\n")
+
+
+def parse_mapping(entries: Iterable[str]) -> list[tuple[str, str]]:
+    """Split each `OURS=THEIRS`."""
+    pairs = []
+    for entry in entries:
+        ours, _, theirs = (part.strip() for part in entry.partition("="))
+        if not ours or not theirs:
+            raise HumanEvalError(f"{entry!r} is not OURS=THEIRS, as in rater=WorkerId or excellent=4")
+        pairs.append((ours.lower(), theirs))
+    return pairs
 
 
 def read_judgements(
@@ -87,7 +99,10 @@ class _Cleaner:
     """Turns one cell's text into its value, or raises an error that names the line."""
 
     def __init__(self, answers: Mapping[str, str], task: str) -> None:
-        self._answers = {_folded(theirs): ours for theirs, ours in answers.items()}
+        offered = dict.fromkeys(answer for options in ANSWERS.values() for answer in options)
+        if unknown := [ours for ours in answers.values() if ours not in offered]:
+            raise HumanEvalError(f"there is no answer '{unknown[0]}' to map to; choose from {', '.join(offered)}")
+        self._answers = {folded(theirs): ours for theirs, ours in answers.items()}
         self._task = task
         self._spellings: dict[tuple[str, str], str] = {}
         self._groups: dict[str, dict[str, tuple[str, int]]] = {"system": {}, "dataset": {}}
@@ -104,7 +119,7 @@ class _Cleaner:
             return _TASKS[keyword(text)]
         text = unescape(row.text(column) if column in REQUIRED else row.values[column])
         if column == "answer":
-            return keyword(self._answers.get(_folded(text), text))
+            return keyword(self._answers.get(folded(text), text))
         if len(text) > MAX_TEXT:
             raise row.error(f"'{column}' is longer than the limit of {MAX_TEXT:,} characters")
         if "\0" in text:
@@ -121,14 +136,14 @@ class _Cleaner:
     def _check_group(self, row: Row, kind: str, name: str) -> None:
         if kind == "system" and name.casefold() in RESERVED_SYSTEM_NAMES:
             raise row.error(f"{name!r} is an answer, and cannot name a system")
-        known, line = self._groups[kind].setdefault(_folded(name), (name, row.line))
+        known, line = self._groups[kind].setdefault(folded(name), (name, row.line))
         if known != name:
             raise row.error(f"the {kind} {name!r} is spelt {known!r} on line {line}; use one spelling")
         if len(self._groups[kind]) > MAX_GROUPS:
             raise row.error(f"more than the limit of {MAX_GROUPS} different names in '{kind}'; is it the right column?")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

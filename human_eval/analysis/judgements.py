@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from human_eval.analysis.naming import names
 from human_eval.analysis.uncertainty import MIN_CLUSTERS
 from human_eval.errors import HumanEvalError
-from human_eval.analysis.naming import names
 from human_eval.tasks import ANSWERS, Task
 
 REQUIRED = ("task", "image", "rater", "answer", "system")
@@ -29,12 +29,14 @@ def prepare(judgements: pd.DataFrame) -> pd.DataFrame:
     if missing := [column for column in REQUIRED if column not in judgements]:
         raise HumanEvalError(f"the judgements have no column named {' or '.join(map(repr, missing))}")
     given = judgements.reset_index(drop=True).reindex(columns=[*TEXT, *NUMBERS, *FLAGS])
-    frame = pd.DataFrame({column: _as_text(given[column]) for column in TEXT})
+    frame = pd.DataFrame({column: as_text(given[column]) for column in TEXT})
     for column in NUMBERS:
         frame[column] = pd.to_numeric(given[column]).astype(float)
     for column in FLAGS:
-        frame[column] = _as_text(given[column]).str.lower().isin(["true", "yes", "1", "1.0"])
+        frame[column] = as_text(given[column]).str.lower().isin(["true", "yes", "1", "1.0"])
+    frame["object"] = as_text(frame["object"].str.casefold())
     _check(frame)
+    frame["task"] = frame["task"].cat.set_categories([task.value for task in Task])
     _order_pairs(frame)
     _share_objects(frame)
     frame["_rater"] = frame["rater"].cat.codes
@@ -74,7 +76,7 @@ def with_intervals(columns: Iterable[str]) -> list[str]:
     return [f"{column}{end}" for column in columns for end in ("", "_low", "_high")]
 
 
-def _as_text(column: pd.Series) -> pd.Series:
+def as_text(column: pd.Series) -> pd.Series:
     """Categories in alphabetical order; a missing value is ""."""
     codes, values = pd.factorize(column)
     labels = np.array([*map(str, values), ""], dtype=object)

@@ -18,7 +18,7 @@ def overview(judgements: pd.DataFrame) -> pd.DataFrame:
         rows = everything[~everything["excluded"]]
         items = rows.drop_duplicates("_item")
         pairs = items.loc[items["other_caption"] != "", ["caption", "other_caption"]]
-        shown = {caption: uniform(caption) for column in pairs for caption in pairs[column].unique()}
+        shown = {caption: uniform(caption).casefold() for column in pairs for caption in pairs[column].unique()}
         records.append(
             [
                 task,

@@ -1,0 +1,128 @@
+"""The analyst's commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from human_eval.errors import HumanEvalError
+from human_eval.tasks import Task
+
+commands = typer.Typer()
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The study's name.")]
+
+
+@commands.command()
+def export(
+    name: Name,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. An earlier export is replaced.")],
+    baseline: Annotated[
+        str | None, typer.Option(metavar="SYSTEM", help="Gains are over this system; by default, the least satisfying.")
+    ] = None,
+    rater_ids: Annotated[bool, typer.Option("--rater-ids", help="Write raters' real ids, not pseudonyms.")] = False,
+) -> None:
+    """Write the judgements, the papers' tables, the statistics and a report."""
+    from human_eval.export import export_study
+    from human_eval.results import load_results
+    from human_eval.storage import open_database
+
+    with closing(open_database()) as database:
+        results = load_results(database, name, rater_ids)
+    export_study(results, out, baseline)
+    typer.echo(f"Exported {len(results.judgements):,} judgement(s). Open {out / 'report.html'}")
+
+
+@commands.command("import")
+def import_(
+    name: Name,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, XLSX or JSON Lines; one judgement a row.")],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="Where a column is, such as rater=WorkerId.")
+    ] = None,
+    answer: Annotated[
+        list[str] | None, typer.Option(metavar="OURS=THEIRS", help="How an answer is written, such as excellent=4.")
+    ] = None,
+    task: Annotated[Task | None, typer.Option(help="The task of the rows that name none.")] = None,
+    encoding: Annotated[str, typer.Option(help="The file's encoding, such as windows-1252.")] = "utf-8",
+) -> None:
+    """Add judgements that were collected elsewhere, and create the study if it is new."""
+    from human_eval.analysis.files import parse_mapping, read_judgements
+    from human_eval.importing import import_judgements
+    from human_eval.storage import open_database
+
+    answers = {theirs: ours for ours, theirs in parse_mapping(answer or [])}
+    judgements = read_judgements(file, dict(parse_mapping(column or [])), answers, task, encoding)
+    with closing(open_database()) as database:
+        imported = import_judgements(database, name, judgements, file.parent)
+    typer.echo(imported.describe())
+
+
+@commands.command()
+def payments(name: Name, out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")]) -> None:
+    """List raters' real ids and work, for approval and payment. Keep this list out of what you publish."""
+    from human_eval.analysis.files import write_csv
+    from human_eval.results import load_results
+    from human_eval.storage import open_database
+
+    with closing(open_database()) as database:
+        roster = load_results(database, name).roster
+    try:
+        write_csv(roster, out)
+    except OSError as error:
+        raise HumanEvalError(f"{out} cannot be written: {error.strerror or error}.") from error
+    typer.echo(f"Listed {len(roster):,} rater(s) in {out}")
+
+
+@commands.command()
+def plan(
+    one: Annotated[
+        float, typer.Argument(metavar="SHARE", help="Per cent of wins for one system, or its Satisfaction.")
+    ],
+    other: Annotated[float, typer.Argument(metavar="OTHER", help="The same for the other system.")],
+    task: Task = Task.IMAGE_DESCRIPTION,
+    systems: Annotated[int, typer.Option(help="How many systems the study compares.")] = 2,
+    power: Annotated[float, typer.Option(help="The chance of detecting the difference.")] = 0.8,
+    raters_per_item: int = 3,
+    items_per_rater: int = 50,
+    image_correlation: Annotated[float, typer.Option(help="Between two judgements of one item.")] = 0.3,
+    rater_correlation: Annotated[float, typer.Option(help="Between two judgements by one rater.")] = 0.05,
+    seconds_per_item: float = 12,
+    briefing_minutes: Annotated[float, typer.Option(help="Each rater's time on consent and instructions.")] = 2,
+    hourly_pay: Annotated[float, typer.Option(help="In any currency.")] = 12,
+    fee: Annotated[float, typer.Option(help="The platform's fee, in per cent of the pay.")] = 33.3,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Say how many images, raters, minutes and how much money it takes to detect a difference, such as 60 40."""
+    import json
+
+    from human_eval.analysis.planning import Assumptions, plan_study
+
+    assumptions = Assumptions(
+        task=task,
+        systems=systems,
+        power=power,
+        raters_per_item=raters_per_item,
+        items_per_rater=items_per_rater,
+        image_correlation=image_correlation,
+        rater_correlation=rater_correlation,
+        seconds_per_item=seconds_per_item,
+        briefing_minutes=briefing_minutes,
+        hourly_pay=hourly_pay,
+        fee=fee,
+    )
+    needed = plan_study(one, other, assumptions)
+    if as_json:
+        typer.echo(json.dumps(vars(needed) | {"assumptions": vars(assumptions)}))
+        return
+    typer.echo(
+        f"To detect {one:g}% against {other:g}% in {task} with {power:.0%} power, at the 5% level:\n"
+        f"  images      {needed.images:,}\n"
+        f"  judgements  {needed.judgements:,} ({raters_per_item} for each of {needed.items:,} items)\n"
+        f"  raters      {needed.raters:,}\n"
+        f"  minutes     {needed.minutes:,.0f} in all, {needed.minutes_per_rater:,.1f} a rater\n"
+        f"  cost        {needed.cost:,.2f} (at {hourly_pay:g} an hour, plus a {fee:g}% fee)\n"
+        f"This assumes {seconds_per_item:g} seconds an item, and correlations of {image_correlation:g} within an item "
+        f"and {rater_correlation:g} within a rater."
+    )

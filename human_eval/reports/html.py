@@ -1,0 +1,101 @@
+"""The report: one page that needs no other file. The admin pages show the same findings with the same templates."""
+
+import base64
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from human_eval.analysis.judgements import PREFERENCES, RATINGS
+from human_eval.reports import charts
+from human_eval.reports.findings import Findings
+from human_eval.reports.layout import lay_out
+from human_eval.reports.methods import methods
+from human_eval.reports.table import NOT_APPLICABLE, NOT_ENOUGH, figure, task_title
+from human_eval.results import Results
+from noc.images import ImageError, load_image
+
+RATERS_A_PAGE = 100
+_THUMBNAIL = 360
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("human_eval.reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters |= {"task_title": task_title, "thousands": "{:,}".format}
+templates.globals |= {"NOT_ENOUGH": NOT_ENOUGH}
+
+
+@dataclass(frozen=True)
+class Card:
+    """An item with its picture, if the study has it, and its votes."""
+
+    task: str
+    image: str
+    picture: str | None
+    captions: list[tuple[str, str]]
+    votes: list[tuple[str, int]]
+
+
+def report(results: Results, findings: Findings) -> str:
+    return templates.get_template("report.html").render(context(results, findings))
+
+
+def context(results: Results, findings: Findings, page: int = 1) -> dict[str, Any]:
+    """What `findings.html` needs. `page` chooses among the raters."""
+    first = (page - 1) * RATERS_A_PAGE
+    return {
+        "study": results.study,
+        "has_data": findings.overview["judgements"].any(),
+        "methods": methods(results, findings),
+        "tables": lay_out(findings),
+        "quality_bars": list(charts.quality_bars(findings)),
+        "preference_bars": list(charts.preference_bars(findings)),
+        "curves": list(charts.confidence_curves(findings)),
+        "worst": list(_cards(results, findings.worst)),
+        "disputed": list(_cards(results, findings.disputed)),
+        "raters": [_rater(row) for row in findings.raters.iloc[first : first + RATERS_A_PAGE].itertuples()],
+        "rater_count": len(findings.raters),
+    }
+
+
+def _rater(row: Any) -> dict[str, Any]:
+    checks = 0 if pd.isna(row.checks_passed) else row.checks_passed + row.checks_failed
+    cells = [
+        f"{row.judgements:,}",
+        NOT_APPLICABLE if pd.isna(row.median_seconds) else figure(row.median_seconds),
+        f"{row.checks_passed} of {checks}" if checks else NOT_APPLICABLE,
+        figure(row.agreement),
+    ]
+    return {"name": row.rater, "cells": cells, "excluded": row.excluded}
+
+
+def _cards(results: Results, items: pd.DataFrame) -> Iterator[Card]:
+    rows = results.judgements
+    pictured = rows[rows["image"].isin(items["image"]) & (rows["image_file"] != "")]
+    files = dict(zip(pictured["image"], pictured["image_file"], strict=True))
+    for item in items.to_dict("records"):
+        captions = [(item["system"], item["caption"]), (item["other_system"], item["other_caption"])]
+        if item["other_system"]:
+            outcomes = zip(PREFERENCES, [item["system"], item["other_system"], "Both", "Neither"], strict=True)
+        else:
+            outcomes = zip(RATINGS, [rating.capitalize() for rating in RATINGS], strict=True)
+        picture = _thumbnail(results.image_folder / files[item["image"]]) if item["image"] in files else None
+        votes = [(title, item[column]) for column, title in outcomes if item[column]]
+        yield Card(item["task"], item["image"], picture, [pair for pair in captions if pair[0]], votes)
+
+
+def _thumbnail(path: Path) -> str | None:
+    encoded = io.BytesIO()
+    try:
+        load_image(path, _THUMBNAIL).save(encoded, "JPEG", quality=75)
+    except ImageError:
+        return None
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -1,0 +1,95 @@
+"""A methods paragraph, filled in from the study. It claims only what the database shows."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from human_eval.reports.findings import Findings
+from human_eval.reports.summary import software
+from human_eval.reports.table import NOT_ENOUGH, figure, interval
+from human_eval.results import Results
+from human_eval.tasks import Task
+
+_ASKED = {
+    Task.QUALITY: "rated single captions as Excellent, Good, Bad or Embarrassing (Tran et al. 2016)",
+    Task.WORD_INCORPORATION: "chose which of two captions uses an object's name better, or both, or neither "
+    "(Venugopalan et al. 2017)",
+    Task.IMAGE_DESCRIPTION: "chose which of two captions describes the image better (Venugopalan et al. 2017)",
+}
+
+
+def methods(results: Results, findings: Findings) -> str:
+    if not findings.overview["judgements"].any():
+        return f"There is {NOT_ENOUGH}: this study has no counted judgements yet."
+    return " ".join([*_collection(results, findings), *_raters(results, findings), *_statistics(findings)])
+
+
+def _collection(results: Results, findings: Findings) -> Iterator[str]:
+    for row in findings.overview[findings.overview["judgements"] > 0].itertuples():
+        categories = f" in {_count(row.categories, 'object category', 'object categories')}" if row.categories else ""
+        yield (
+            f"{_count(row.raters, 'rater')} {_ASKED[row.task]}, giving {_count(row.judgements, 'judgement')} "
+            f"({row.judgements / row.items:.1f} an item) of {_count(row.systems, 'system')} on "
+            f"{_count(row.images, 'image')}{categories}."
+        )
+    study = results.study
+    if results.imported < len(results.judgements):
+        sides = ", and the order of a pair was balanced" if len(findings.side_bias) else ""
+        yield (
+            f"The study asked for {_count(study.raters_per_item, 'different rater')} an item, and at most "
+            f"{_count(study.items_per_rater, 'item')} a rater. Captions were shown in one style, without their "
+            f"systems' names{sides}."
+        )
+    if results.imported:
+        yield f"{_count(results.imported, 'judgement')} came from elsewhere, by import."
+
+
+def _raters(results: Results, findings: Findings) -> Iterator[str]:
+    raters = findings.raters
+    if checks := raters["checks_passed"].sum() + raters["checks_failed"].sum():
+        yield f"Raters passed {raters['checks_passed'].sum():,} of {_count(checks, 'hidden attention check')}."
+    if dropped := findings.overview["excluded_judgements"].sum():
+        excluded = results.judgements.loc[results.judgements["excluded"], "rater"].nunique()
+        yield f"These figures leave out {_count(dropped, 'judgement')} by {_count(excluded, 'excluded rater')}."
+    if pd.notna(median := results.judgements.loc[~results.judgements["excluded"], "seconds"].dropna().median()):
+        yield f"The median time on an item was {median:.1f} seconds."
+    alphas = []
+    for row in findings.agreement.dropna(subset="alpha").itertuples():
+        bounds = f", 95% CI {interval(row, 'alpha', 2)}" if pd.notna(row.alpha_low) else ""
+        alphas.append(f"{figure(row.alpha, 2)} for {row.task.replace('-', ' ')} ({row.level}{bounds})")
+    if alphas:
+        yield f"Krippendorff's alpha was {_listed(alphas)}."
+
+
+def _statistics(findings: Findings) -> Iterator[str]:
+    tasks = findings.overview[findings.overview["judgements"] > 0]
+    clusters = {
+        ("object category" if unit == "category" else "image")
+        + (" and by rater" if several else " alone, as there was one rater"): rows
+        for (unit, several), rows in tasks.groupby(["clustered_by", tasks["raters"] > 1])
+    }
+    ways = [
+        f"by {way}" + (f" for {_listed(list(rows['task'].str.replace('-', ' ')))}" if len(clusters) > 1 else "")
+        for way, rows in clusters.items()
+    ]
+    yield (
+        "Shares are per judgement unless marked as majority votes. Standard errors come from a jackknife clustered "
+        f"{'; '.join(ways)}, with Satterthwaite's degrees of freedom; intervals for shares are Wilson's, at the "
+        "effective sample size."
+    )
+    if len(findings.quality_tests) or len(findings.preference_tests):
+        yield (
+            "Tests are two-sided and compare systems on the same images, with Holm's correction over the pairs of "
+            "systems within each task and subset."
+        )
+    if len(findings.ranking):
+        yield "Rankings are maximum-likelihood Bradley-Terry fits."
+    yield f"The analysis was made with {software()}."
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
