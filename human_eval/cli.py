@@ -218,24 +218,16 @@ def raters_(name: Name, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def exclude(name: Name, who: Raters, reason: Annotated[str, typer.Option(help="For the record.")] = "by hand") -> None:
+def exclude(name: Name, who: Raters) -> None:
     """Stop counting raters' judgements and reopen their slots. Nothing is deleted."""
-    from human_eval.raters import exclude_rater, identify
-
-    database = _database()
-    for rater_id in identify(database, name, who):
-        exclude_rater(database, name, rater_id, reason)
+    _set_excluded(name, who, True)
     print(f"Excluded {', '.join(who)}. `human-eval readmit` undoes that.")
 
 
 @app.command()
 def readmit(name: Name, who: Raters) -> None:
     """Count excluded raters' judgements again, wherever others have not filled their slots."""
-    from human_eval.raters import identify, readmit_rater
-
-    database = _database()
-    for rater_id in identify(database, name, who):
-        readmit_rater(database, name, rater_id)
+    _set_excluded(name, who, False)
     print(f"Readmitted {', '.join(who)}.")
 
 
@@ -297,6 +289,22 @@ def _set_state(name: str, state: str) -> None:
 
     set_state(_database(), name, State(state))
     print(f"{name} is {state}.")
+
+
+def _set_excluded(name: str, who: Sequence[str], excluded: bool) -> None:
+    from human_eval.importing import set_excluded
+    from human_eval.results import pseudonym, rater_keys
+    from human_eval.storage import find_study
+
+    database = _database()
+    with database.read() as session:
+        study = find_study(session, name)
+        known = rater_keys(session, study)
+    aliases = {rater: rater if rater in known else pseudonym(study, rater) for rater in who}
+    if unknown := [rater for rater, alias in aliases.items() if alias not in known]:
+        raise HumanEvalError(f"{name!r} has no rater {', '.join(map(repr, unknown))}. Nothing was changed.")
+    for alias in aliases.values():
+        set_excluded(database, name, alias, excluded)
 
 
 def _print_notes(stored: "Stored") -> None:

@@ -57,7 +57,7 @@ class History:
     """What a rater has done so far."""
 
     done: Counter[str] = field(default_factory=Counter)  # By role. A late answer is in it; a reported real item is not.
-    leans: Counter[tuple[str, str]] = field(default_factory=Counter)  # Unswapped less swapped, by pair of systems.
+    leans: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # Unswapped less swapped, by systems.
     failed_checks: int = 0
     reports: int = 0
     holds_lease: bool = False

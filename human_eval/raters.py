@@ -64,9 +64,9 @@ def invite(database: Database, name: str, people: Sequence[str], base_url: str |
         return {person: f"{rater_link(study, base_url)}#rater={ids[person]}" for person in people}
 
 
-def exclude_rater(database: Database, name: str, rater_id: int, reason: str = "by hand") -> None:
+def exclude_rater(database: Database, name: str, rater_id: int) -> None:
     """Stop counting a rater's judgements, and reopen their slots. `rater_id` is `Rater.id`."""
-    _set_excluded(database, name, rater_id, reason)
+    _set_excluded(database, name, rater_id, "by hand")
 
 
 def readmit_rater(database: Database, name: str, rater_id: int) -> None:

@@ -104,7 +104,7 @@ def problems(database: Database, name: str) -> list[Problem]:
     """What raters have reported about images."""
     with database.read() as session:
         reports = (
-            select(Item.image, Assignment.rater_id, Assignment.problem, Item.withdrawn)
+            select(Item.image, Assignment.rater_id, func.coalesce(Assignment.problem, ""), Item.withdrawn)
             .join(Item)
             .where(Assignment.study_id == find_study(session, name).id, Assignment.status == Status.REPORTED)
         )

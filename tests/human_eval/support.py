@@ -45,7 +45,12 @@ def write_source(folder, images=4, systems=2, first=0):
     for number in numbers:
         (folder / f"photo{number}.jpg").write_bytes(jpeg(number))
     captions = [
-        {"image": f"photo{n}.jpg", "system": system, "caption": f"a thing{n} {MANNERS[system]}{n}", "confidence": 0.4321}
+        {
+            "image": f"photo{n}.jpg",
+            "system": system,
+            "caption": f"a thing{n} {MANNERS[system]}{n}",
+            "confidence": 0.4321,
+        }
         for n in numbers
         for system in SYSTEMS[:systems]
     ]
