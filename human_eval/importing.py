@@ -117,8 +117,8 @@ def _new_rows(session: Session, study: Study, judgements: pd.DataFrame) -> tuple
     own = connection.execute(collected(study)).all()
     identities = (tuple(getattr(row, column) for column in _IDENTITY) for row in own)
     answers.update(zip(_digests(identities), (row.answer for row in own), strict=True))
-    # The study's own export calls its raters by their pseudonyms.
-    rows = judgements.assign(rater=judgements["rater"].map(rater_keys(session, study)).fillna(judgements["rater"]))
+    keys = rater_keys(session, study)  # The study's own export calls its raters by their pseudonyms.
+    rows = judgements.assign(rater=[keys.get(rater, rater) for rater in judgements["rater"].tolist()])
     rows["digest"] = list(_digests(zip(*(rows[column].tolist() for column in _IDENTITY), strict=True)))
     is_new, conflicts = [], []
     for line, digest, answer in zip(rows.index, rows["digest"].tolist(), rows["answer"].tolist(), strict=True):

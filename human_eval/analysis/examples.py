@@ -25,17 +25,18 @@ def worst_captions(judgements: pd.DataFrame, count: int = 8) -> pd.DataFrame:
 
 
 def disputed_items(judgements: pd.DataFrame, count: int = 8) -> pd.DataFrame:
-    """For each task, the items on which raters differ most, with their votes by outcome."""
+    """For each task, the items on which raters differ most, with their votes. Identical pairs are left out."""
     tables = []
     for task in Task:
         frame = counted(judgements, [task])
+        frame = frame[(frame["_caption_a"] != frame["_caption_b"]) | (frame["_caption_a"] == "")]
         counts = votes(frame)
         ranks = np.arange(4)
         distance = (ranks[:, None] - ranks) ** 2 if task == Task.QUALITY else 1 - np.eye(4)
         if task != Task.QUALITY:
             distance[0, 1] = distance[1, 0] = 2  # Opposite choices are further apart than a choice and a tie.
         raters = counts.sum(axis=1)
-        spread = (counts @ distance * counts).sum(axis=1) / raters**2
+        spread = (counts @ distance * counts).sum(axis=1) / (raters * (raters + 1))  # More votes weigh more.
         tables.append(_top(frame, counts, spread[spread > 0], count, task))
     return pd.concat(tables, ignore_index=True)
 

@@ -31,7 +31,7 @@ def _forms(listed: str) -> frozenset[str]:
             forms.add(f"{name}es")
         if not name.endswith(("s", "x", "z")):
             forms.add(f"{name}s")
-        # inflect takes any final s for a plural's: it would make "bu" of "bus" and "bas" of "bass".
-        if not name.endswith(("ss", "us", "is")) and (singular := modern.singular_noun(name)):
+        # inflect takes any final s for a plural's: it would make "bras" of "brass".
+        if not name.endswith("ss") and (singular := modern.singular_noun(name)):
             forms.add(singular)
     return frozenset(forms)

@@ -20,7 +20,8 @@ def quality_table(judgements: pd.DataFrame, baseline: str | None = None) -> pd.D
     """Per cent of judgements by rating, for each system: over all data (`dataset` is "") and by data set.
 
     Satisfaction is Excellent + Good. `gain` is 100 * (Satisfaction / the baseline's Satisfaction - 1), with an
-    interval made on the log scale. The default baseline is the system with the lowest Satisfaction over all data.
+    interval made on the log scale. Systems come in rising order of Satisfaction over all data; the first is the
+    default baseline.
     """
     frame = counted(judgements, [Task.QUALITY])
     overall = pd.Series(satisfied(frame), frame.index).groupby(frame["system"], observed=True).mean()
@@ -38,6 +39,7 @@ def quality_table(judgements: pd.DataFrame, baseline: str | None = None) -> pd.D
             gain = (NAN,) * 3 if system == baseline else _gain(rows, str(system), baseline)
             records.append([dataset, system, len(own), *shares, baseline, *gain])
     columns = [*with_intervals([*RATINGS, "satisfaction"]), "baseline", *with_intervals(["gain"])]
+    records.sort(key=lambda record: (record[0], overall[record[1]]))
     return pd.DataFrame(records, columns=["dataset", "system", "judgements", *columns])
 
 

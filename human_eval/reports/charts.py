@@ -55,7 +55,7 @@ def quality_bars(findings: Findings) -> Iterator[Bars]:
             [(rating.capitalize(), rating) for rating in RATINGS],
             [
                 Bar(row.system, [getattr(row, rating) for rating in RATINGS], _whisker(row, "satisfaction"))
-                for row in rows.sort_values("satisfaction", kind="stable").itertuples()
+                for row in rows.itertuples()
             ],
         )
 

@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import jinja2
@@ -13,6 +13,7 @@ import pandas as pd
 from human_eval.analysis.judgements import PREFERENCES, RATINGS
 from human_eval.reports import charts
 from human_eval.reports.findings import Findings
+from human_eval.reports.headlines import headlines
 from human_eval.reports.layout import lay_out
 from human_eval.reports.methods import methods
 from human_eval.reports.table import NOT_APPLICABLE, NOT_ENOUGH, figure, task_title
@@ -55,6 +56,7 @@ def context(results: Results, findings: Findings, page: int = 1) -> dict[str, An
         "study": results.study,
         "has_data": findings.overview["judgements"].any(),
         "methods": methods(results, findings),
+        "headlines": headlines(findings),
         "tables": lay_out(findings),
         "quality_bars": list(charts.quality_bars(findings)),
         "preference_bars": list(charts.preference_bars(findings)),
@@ -89,7 +91,8 @@ def _cards(results: Results, items: pd.DataFrame) -> Iterator[Card]:
             outcomes = zip(RATINGS, [rating.capitalize() for rating in RATINGS], strict=True)
         picture = _thumbnail(results.image_folder / files[item["image"]]) if item["image"] in files else None
         votes = [(title, item[column]) for column, title in outcomes if item[column]]
-        yield Card(item["task"], item["image"], picture, [pair for pair in captions if pair[0]], votes)
+        name = PureWindowsPath(item["image"]).name  # It splits at either slash.
+        yield Card(item["task"], name, picture, [pair for pair in captions if pair[0]], votes)
 
 
 def _thumbnail(path: Path) -> str | None:

@@ -77,7 +77,7 @@ def _overview(findings: Findings) -> Iterator[Table]:
 def _quality(findings: Findings) -> Iterator[Table]:
     for dataset, rows in datasets(findings.quality):
         of = f" on {dataset}" if dataset else ""
-        systems = list(rows.sort_values("satisfaction", kind="stable").itertuples())
+        systems = list(rows.itertuples())
         baseline = systems[0].baseline
         why = "" if findings.baseline_chosen else ", the system with the lowest Satisfaction overall"
         yield Table(
@@ -85,7 +85,7 @@ def _quality(findings: Findings) -> Iterator[Table]:
             "quality",
             f"Caption quality{of}",
             f"Per cent of judgements. Satisfaction is Excellent + Good. Gain is relative to {baseline}{why}.",
-            ["System", "n", *_RATINGS, "Satisfaction", _CI, "Gain", _CI],
+            ["System", "n", *_RATINGS, "Satisfaction", _CI, "Gain (%)", _CI],
             [
                 [
                     row.system,

@@ -1,0 +1,75 @@
+"""Time and peak memory of `human-eval import` and `human-eval export`, on simulated judgements.
+
+    python -m benchmarks.export [--rows 100000 1000000]
+
+A third of the rows go to each task, over four systems, two data sets and 500 objects, with three raters an item and
+a caption of its own for each image and system.
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from csv import DictWriter
+from pathlib import Path
+from random import Random
+
+from human_eval.tasks import ANSWERS, Task
+
+SYSTEMS = ("compositional", "dcc", "lrcn", "noc")
+COLUMNS = "task image rater answer system caption other_system other_caption object dataset confidence seconds"
+
+
+def write_judgements(path: Path, count: int) -> None:
+    rng, raters = Random(0), max(3, count // 100)
+
+    def caption(image: int, system: str) -> str:
+        thing = f"thing{image % 500}" if image % 500 % 5 > SYSTEMS.index(system) else "dog"
+        return f"a {thing} sitting on a wooden table, as {system} saw it in picture {image}"
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = DictWriter(file, COLUMNS.split())
+        writer.writeheader()
+        items = ((image, task) for image in itertools.count() for task in Task for _ in range(2))
+        for number, (image, task) in enumerate(itertools.islice(items, count // 3)):
+            one, other = rng.sample(SYSTEMS[number % 2 :: 2] if image % 2 else SYSTEMS[number % 2 * 2 :][:2], 2)
+            row = {"task": task, "image": f"photos/{image:08}.jpg", "object": f"thing{image % 500}"}
+            row |= {"dataset": f"set{image % 2}", "system": one, "caption": caption(image, one)}
+            if task == Task.QUALITY:
+                row["confidence"] = f"{rng.random():.4f}"
+            else:
+                row |= {"other_system": other, "other_caption": caption(image, other)}
+            for rater in rng.sample(range(raters), 3):
+                answer = rng.choice(ANSWERS[task])
+                writer.writerow(
+                    row | {"rater": f"worker{rater}", "answer": answer, "seconds": f"{rng.uniform(2, 30):.2f}"}
+                )
+
+
+def measure(home: str, *arguments: str) -> str:
+    environment = os.environ | {"NOC_HOME": home, "NOC_DATABASE_URL": ""}
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-m", "human_eval.cli", *arguments], env=environment) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments[0]} failed")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return f"{time.perf_counter() - start:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), {peak:,.0f} MB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    for rows in parser.parse_args().rows:
+        with tempfile.TemporaryDirectory() as home:
+            write_judgements(Path(home, "in.csv"), rows + 2)
+            imported = measure(home, "import", "big", f"{home}/in.csv")
+            exported = measure(home, "export", "big", "--out", f"{home}/out")
+        print(f"{rows:,} rows: import {imported}; export {exported}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
