@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy import URL, create_engine, event
 from sqlalchemy.orm import Session
 
 BUSY_SECONDS = 30
@@ -29,7 +29,6 @@ class Database:
                 url, hide_parameters=True, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}
             )
             event.listen(self.engine, "connect", _configure_sqlite)
-            event.listen(self.engine, "begin", _begin_sqlite)
             self._reader = self.engine
             # SQLite's waiting writers poll and can starve; threads queue on a lock instead.
             self._turn = threading.Lock()
@@ -37,12 +36,13 @@ class Database:
             self.engine = create_engine(url, hide_parameters=True, pool_pre_ping=True)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._turn = nullcontext()
-        self._writer = self.engine.execution_options(writes=True)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A consistent snapshot that holds up no rater. Objects stay readable after it ends."""
         with Session(self._reader) as session:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN")
             yield session
 
     @contextmanager
@@ -51,7 +51,10 @@ class Database:
 
         SQLite runs one at a time. On PostgreSQL, select the study's row `with_for_update()` first for the same effect.
         """
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with self._turn, Session(self.engine, expire_on_commit=False) as session, session.begin():
+            if self.is_sqlite:
+                # A deferred transaction that reads and then writes fails at once if another writer got in between.
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
             yield session
 
     def image_folder(self, study_key: str) -> Path:
@@ -62,11 +65,6 @@ class Database:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `_begin_sqlite` starts transactions, not the driver.
+    connection.isolation_level = None  # `read` and `write` start transactions, not the driver.
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = FULL")
-
-
-def _begin_sqlite(connection: Connection) -> None:
-    # A deferred transaction that reads and then writes fails at once when another writer got in between.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")

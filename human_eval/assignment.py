@@ -1,9 +1,8 @@
-"""A rater's requests: join, next item, answer, report. Each is one transaction under the study's lock."""
+"""A rater's requests: join, next item, answer, report. Each runs under the study's lock."""
 
 import math
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
@@ -59,25 +58,35 @@ def join(database: Database, key: str, external_id: str, platform: Mapping[str, 
         return rater.token
 
 
-@contextmanager
-def visit(database: Database, key: str, token: str) -> Iterator["Visit"]:
-    """A rater's turn. What they did is on disk when the block ends, so reply only after that."""
+Action = Callable[["Visit"], Screen | Done]
+
+
+def serve(database: Database, key: str, turns: Sequence[tuple[str, Action]]) -> list[Screen | Done | HumanEvalError]:
+    """Run each action as the rater with that token, all in one transaction. The replies come once it is on disk."""
+    replies: list[Screen | Done | HumanEvalError] = []
     with database.write() as session:
-        yield Visit(session.connection(), key, token)
+        connection = session.connection()
+        study = study_by_key(connection, key, lock=True)
+        settings, now = Settings.model_validate(study.settings), time.time()
+        slots.end_lapsed_leases(connection, study, now)
+        for token, action in turns:
+            try:
+                replies.append(action(Visit(connection, study, settings, now, token)))
+            except HumanEvalError as refusal:
+                replies.append(refusal)
+    return replies
 
 
 class Visit:
-    def __init__(self, connection: Connection, key: str, token: str) -> None:
-        self._connection = connection
-        self._study = study_by_key(connection, key, lock=True)
+    """One rater's turn. It shares a transaction with others', so it must refuse before it changes anything."""
+
+    def __init__(self, connection: Connection, study: Record, settings: Settings, now: float, token: str) -> None:
+        self._connection, self._study, self._settings, self._now = connection, study, settings, now
         self._rater = self._authenticate(token)
-        self._settings = Settings.model_validate(self._study.settings)
-        self._picker = Picker(connection, self._study, self._rater, self._settings.checks.every)
-        self._now = time.time()
+        self._picker = Picker(connection, study, self._rater, settings.checks.every)
 
     def next(self) -> Screen | Done:
         """The lease that the rater holds, else a new one, else why there is none."""
-        slots.end_lapsed_leases(self._connection, self._study, self._now)
         history = self._history()
         if self._apply_rules(history):
             return self._done("excluded", "failed_checks" if self._rater.excluded_reason == FAILED_CHECKS else None)
@@ -128,9 +137,9 @@ class Visit:
     def report(self, key: str, problem: str) -> Screen | Done:
         """Skip an item whose image has a problem. It goes back to the pool, and is no progress."""
         assignment = self._assignment(key)
+        if assignment.status != Status.REPORTED and self._history().reports >= MAX_REPORTS:
+            raise HumanEvalError(f"You have reported {MAX_REPORTS} images, which is the limit.", 409)
         if self._is_unanswered(assignment):
-            if self._history().reports >= MAX_REPORTS:
-                raise HumanEvalError(f"You have reported {MAX_REPORTS} images, which is the limit.", 409)
             slots.end_leases(self._connection, self._study, Assignment.id == assignment.id)
             slots.mark(self._connection, assignment, Status.REPORTED, answered_at=self._now, problem=problem)
         return self.next()
@@ -172,7 +181,6 @@ class Visit:
             return True
         if self._rater.excluded or self._study.state == State.CLOSED:
             return False
-        slots.end_lapsed_leases(self._connection, self._study, self._now)
         within_quota = self._history().done[Role.REAL] < self._study.items_per_rater
         return within_quota and slots.take(self._connection, self._study, assignment.item_id, assignment.swapped)
 

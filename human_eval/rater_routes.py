@@ -25,6 +25,7 @@ from human_eval.screens import Done, Screen
 from human_eval.settings import Settings, describe
 from human_eval.slots import Record
 from human_eval.tasks import QUESTIONS
+from human_eval.turns import TurnQueue
 
 STATIC = Path(__file__).parent.parent / "static"
 DEFAULT_JOIN_LIMIT = "1000/minute"
@@ -64,6 +65,7 @@ def router(database: Database) -> APIRouter:
     join_limit, joins = _join_limit(), MovingWindowRateLimiter(MemoryStorage())
     # Raters queue for threads of their own, so that neither they nor the demo can use up the other's.
     workers = ThreadPoolExecutor(1 if database.is_sqlite else 4, thread_name_prefix="raters")
+    turns = TurnQueue(database, workers)
 
     async def work(job: Callable[[], _Result]) -> _Result:
         return await asyncio.get_running_loop().run_in_executor(workers, job)
@@ -73,12 +75,9 @@ def router(database: Database) -> APIRouter:
             study = assignment.study_by_key(session.connection(), key)
         return study, Settings.model_validate(study.settings)
 
-    async def take_turn(request: Request, key: str, act: Callable[[assignment.Visit], Screen | Done]) -> Response:
-        def turn() -> Screen | Done:
-            with assignment.visit(database, key, bearer_token(request)) as visit:
-                return act(visit)
-
-        return JSONResponse(_as_json(await work(turn), request, key))
+    async def take_turn(request: Request, key: str, action: assignment.Action) -> Response:
+        reply = await asyncio.wrap_future(turns.submit(key, bearer_token(request), action))
+        return JSONResponse(_as_json(reply, request, key))
 
     @routes.get("/rate/{key}")
     def page(key: str) -> Response:

@@ -87,7 +87,7 @@ async function submit() {
     : await call("/answer", { assignment: screen.assignment, answers, seconds }).then((reply) => ({ reply, ...reply }));
   if (!feedback) return present(reply);
   afterFeedback = reply;
-  showFeedback(feedback, study.questions);
+  showFeedback(feedback);
 }
 
 function noteChoice() {

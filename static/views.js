@@ -114,12 +114,15 @@ export function showImage(url, onShown) {
   image.src = url;
 }
 
-export function showFeedback({ correct, expected, text }, questions) {
-  const labels = (task) => questions[task].options.filter((one) => expected[task].includes(one.answer)).map((one) => one.label);
-  const lines = correct ? [] : Object.keys(expected).map((task) => `${questions[task].prompt} ${labels(task).join(" or ")}.`);
-  const verdict = element("strong", {}, correct ? "Right. " : "Not quite. ");
+export function showFeedback({ correct, expected, text }) {
+  for (const input of $("questions").querySelectorAll("input")) {
+    if (!expected[input.name]?.includes(input.value)) continue;
+    input.parentElement.classList.add("right");
+    input.nextElementSibling.prepend(element("span", { role: "img", ariaLabel: "Right answer:" }, "✓ "));
+  }
+  const verdict = element("strong", {}, correct ? "Right. " : "Not quite: see the ticks above. ");
   $("feedback").className = correct ? "correct" : "";
-  $("feedback").replaceChildren(element("p", {}, verdict, [...lines, text].filter(Boolean).join(" ")));
+  $("feedback").replaceChildren(element("p", {}, verdict, text));
   $("submit-label").textContent = "Continue";
   $("submit").focus();
 }

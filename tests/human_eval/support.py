@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from operator import methodcaller
 from pathlib import Path
 
 import httpx
@@ -16,7 +17,7 @@ from PIL import Image
 from sqlalchemy import select
 
 from db.models import Assignment, Item, Rater, Role, Status
-from human_eval.assignment import join, visit
+from human_eval.assignment import join, serve
 from human_eval.creation import Source, create_study
 from human_eval.screens import Done
 from human_eval.settings import Quota, Settings
@@ -74,8 +75,10 @@ class SimulatedRater:
             self.id = session.scalar(select(Rater.id).where(Rater.token == self.token))
 
     def do(self, action, *arguments):
-        with visit(self.database, self.key, self.token) as turn:
-            return getattr(turn, action)(*arguments)
+        (reply,) = serve(self.database, self.key, [(self.token, methodcaller(action, *arguments))])
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
 
     def next(self):
         return self.do("next")
