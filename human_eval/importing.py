@@ -101,7 +101,7 @@ def _check_names(session: Session, study: Study, judgements: pd.DataFrame) -> No
                 if (known := spellings.setdefault(folded(name), name)) != name:
                     raise HumanEvalError(f"line {line}: the {kind} {name!r} is spelt {known!r} in this study")
                 if len(spellings) > MAX_GROUPS:
-                    raise HumanEvalError(f"line {line}: {name!r} takes the study past {MAX_GROUPS} names in '{kind}'")
+                    raise HumanEvalError(f"line {line}: {name!r} takes the study past {MAX_GROUPS:,} {kind}s")
 
 
 def _digests(rows: Iterable[tuple[str | None, ...]]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from human_eval.storage import find_study
 
 STORED = (*TEXT, *NUMBERS, *FLAGS)
 IMPORTED_PREFIX = "imported-"
-_BATCH = 20_000
+_BATCH = 2_000
 
 
 @dataclass(frozen=True)
@@ -115,21 +115,24 @@ def _answers(study: Study) -> Select[Any]:
 
 def _frame(session: Session, *queries: Select[Any]) -> tuple[pd.DataFrame, list[int]]:
     """The rows of all the queries, and how many each gave. They are streamed, and each text is held once."""
-    columns: dict[str, list[Any]] = {name: [] for name in queries[0].selected_columns.keys()}  # noqa: SIM118
+    names = list(queries[0].selected_columns.keys())
+    kinds: dict[str, Any] = dict.fromkeys(names, object)
+    kinds |= dict.fromkeys(NUMBERS, float) | dict.fromkeys(FLAGS, bool)
+    parts: dict[str, list[np.ndarray]] = {name: [np.array([], kinds[name])] for name in names}
     texts: dict[str, str] = {}
     counts = [0] * len(queries)
     for number, query in enumerate(queries):
         for batch in session.connection().execute(query.execution_options(yield_per=_BATCH)).partitions():
             counts[number] += len(batch)
-            for (name, column), values in zip(columns.items(), zip(*batch, strict=True), strict=True):
-                column.extend(values if name in (*NUMBERS, *FLAGS) else map(texts.setdefault, values, values))
+            for name, values in zip(names, zip(*batch, strict=True), strict=True):
+                shared = list(map(texts.setdefault, values, values)) if kinds[name] is object else values
+                parts[name].append(np.array(shared, kinds[name]))
 
-    def typed(name: str, values: list[Any]) -> pd.Series:
-        if name in (*NUMBERS, *FLAGS):
-            return pd.Series(np.array(values, dtype=float if name in NUMBERS else bool))
-        return as_text(pd.Series(values, dtype=object))
+    def column(name: str) -> pd.Series:
+        values = pd.Series(np.concatenate(parts.pop(name)), dtype=kinds[name])
+        return as_text(values) if kinds[name] is object else values
 
-    return pd.DataFrame({name: typed(name, columns.pop(name)) for name in list(columns)}), counts
+    return pd.DataFrame({name: column(name) for name in names}), counts
 
 
 def _roster(database: Database, study: Study, judgements: pd.DataFrame) -> pd.DataFrame:

@@ -1,11 +1,13 @@
 """`judgements.csv`: reading it and tables like it, and writing text that no spreadsheet takes for a formula."""
 
+import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from human_eval.analysis.judgements import FLAGS, NUMBERS, REQUIRED, TEXT
@@ -14,7 +16,8 @@ from human_eval.tabular import Row, keyword, read_table
 from human_eval.tasks import ANSWERS, RESERVED_SYSTEM_NAMES, Task
 
 MAX_TEXT = 10_000
-MAX_GROUPS = 50  # Of systems, and of data sets: the number of tables grows with its square.
+MAX_GROUPS = 1_000  # Of systems, and of data sets.
+MAX_PAIRS = 5_000  # Each pair of systems has tables of its own.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _CAPTIONS = ("caption", "other_caption")
 _COLUMNS = (*TEXT, *NUMBERS, *FLAGS, "image_file")
@@ -30,18 +33,21 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(table: pd.DataFrame, file: Path | IO[bytes]) -> None:
+def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Write UTF-8 with its text escaped, flags as true and false, and missing values empty."""
 
-    def safe(column: pd.Series) -> pd.Series:
+    def cells(column: pd.Series) -> np.ndarray:
+        codes, values = pd.factorize(column)
         if pd.api.types.is_bool_dtype(column):
-            return column.map({True: "true", False: "false"})
-        if pd.api.types.is_numeric_dtype(column):
-            return column
-        return column.astype("category").cat.rename_categories(escape)
+            texts = [str(value).lower() for value in values]
+        else:
+            texts = [escape(value) if isinstance(value, str) else str(value) for value in values.tolist()]
+        return np.array([*texts, ""], dtype=object)[codes]
 
-    escaped = pd.DataFrame({name: safe(table[name]) for name in table})
-    escaped.to_csv(file, index=False, encoding="utf-8", lineterminator="\r\n")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(table.columns)
+        writer.writerows(zip(*(cells(table[name]) for name in table), strict=True))
 
 
 def parse_mapping(entries: Iterable[str]) -> list[tuple[str, str]]:
@@ -85,7 +91,7 @@ def read_judgements(
             column.append(memo[text])
         shape = (values["task"], values["answer"], values["system"], values["other_system"], values["set_aside"])
         if shape not in shapes:
-            _check_row(row, *(table[name][-1] for name in ("task", "answer", "system", "other_system")))
+            cleaner.check(row, *(table[name][-1] for name in ("task", "answer", "system", "other_system")))
             shapes.add(shape)
         lines.append(row.line)
     kinds = dict.fromkeys(NUMBERS, float) | dict.fromkeys(FLAGS, bool)
@@ -96,7 +102,7 @@ def read_judgements(
 
 
 class _Cleaner:
-    """Turns one cell's text into its value, or raises an error that names the line."""
+    """Turns cells into values and checks that a row's go together, or raises an error that names the line."""
 
     def __init__(self, answers: Mapping[str, str], task: str) -> None:
         offered = dict.fromkeys(answer for options in ANSWERS.values() for answer in options)
@@ -104,6 +110,7 @@ class _Cleaner:
             raise HumanEvalError(f"there is no answer '{unknown[0]}' to map to; choose from {', '.join(offered)}")
         self._answers = {folded(theirs): ours for theirs, ours in answers.items()}
         self._task = task
+        self._pairs: set[frozenset[str]] = set()
         self._spellings: dict[tuple[str, str], str] = {}
         self._groups: dict[str, dict[str, tuple[str, int]]] = {"system": {}, "dataset": {}}
 
@@ -133,6 +140,22 @@ class _Cleaner:
             self._check_group(row, kind, text)
         return text
 
+    def check(self, row: Row, task: str, answer: str, system: str, other_system: str) -> None:
+        offered = ANSWERS[Task(task)]
+        if row.values["set_aside"]:
+            raise row.error("this is a check, practice or surplus answer, not a judgement; read judgements.csv instead")
+        if answer not in offered:
+            raise row.error(f"{row.values['answer']!r} is not an answer to {task}; choose from {', '.join(offered)}")
+        if task == Task.QUALITY:
+            return
+        if not other_system:
+            raise row.error(f"{task} compares two systems, but 'other_system' is empty or missing")
+        if system == other_system:
+            raise row.error(f"{system!r} is compared with itself")
+        self._pairs.add(frozenset((system, other_system)))
+        if len(self._pairs) > MAX_PAIRS:
+            raise row.error(f"more than the limit of {MAX_PAIRS:,} pairs of systems")
+
     def _check_group(self, row: Row, kind: str, name: str) -> None:
         if kind == "system" and name.casefold() in RESERVED_SYSTEM_NAMES:
             raise row.error(f"{name!r} is an answer, and cannot name a system")
@@ -140,20 +163,8 @@ class _Cleaner:
         if known != name:
             raise row.error(f"the {kind} {name!r} is spelt {known!r} on line {line}; use one spelling")
         if len(self._groups[kind]) > MAX_GROUPS:
-            raise row.error(f"more than the limit of {MAX_GROUPS} different names in '{kind}'; is it the right column?")
+            raise row.error(f"more than the limit of {MAX_GROUPS:,} names in '{kind}'; is it the right column?")
 
 
 def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _check_row(row: Row, task: str, answer: str, system: str, other_system: str) -> None:
-    offered = ANSWERS[Task(task)]
-    if row.values["set_aside"]:
-        raise row.error("this is a check, practice or surplus answer, not a judgement; read judgements.csv instead")
-    if answer not in offered:
-        raise row.error(f"{row.values['answer']!r} is not an answer to {task}; choose from {', '.join(offered)}")
-    if task != Task.QUALITY and not other_system:
-        raise row.error(f"{task} compares two systems, but 'other_system' is empty or missing")
-    if task != Task.QUALITY and system == other_system:
-        raise row.error(f"{system!r} is compared with itself")
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")

@@ -79,9 +79,9 @@ def with_intervals(columns: Iterable[str]) -> list[str]:
 def as_text(column: pd.Series) -> pd.Series:
     """Categories in alphabetical order; a missing value is ""."""
     codes, values = pd.factorize(column)
-    labels = np.array([*map(str, values), ""], dtype=object)
-    positions, categories = pd.factorize(labels, sort=True)
-    return pd.Series(pd.Categorical.from_codes(positions[codes], pd.Index(categories, dtype=object)))
+    labels = [*map(str, values.tolist()), ""]
+    categories = pd.Index(sorted(dict.fromkeys(labels)), dtype=object)
+    return pd.Series(pd.Categorical.from_codes(categories.get_indexer(pd.Index(labels, object))[codes], categories))
 
 
 def _number(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:

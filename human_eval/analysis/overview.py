@@ -1,5 +1,7 @@
 """How much data each task has."""
 
+import functools
+
 import pandas as pd
 
 from human_eval.analysis.judgements import prepare
@@ -13,12 +15,13 @@ def overview(judgements: pd.DataFrame) -> pd.DataFrame:
 
     `identical_items` are the pairs whose two captions read the same to a rater.
     """
+    shown = functools.cache(lambda caption: uniform(caption).casefold())
     records = []
     for task, everything in prepare(judgements).groupby("task", observed=True):
         rows = everything[~everything["excluded"]]
         items = rows.drop_duplicates("_item")
-        pairs = items.loc[items["other_caption"] != "", ["caption", "other_caption"]]
-        shown = {caption: uniform(caption).casefold() for column in pairs for caption in pairs[column].unique()}
+        pairs = items[items["other_caption"] != ""]
+        captions = zip(pairs["caption"].tolist(), pairs["other_caption"].tolist(), strict=True)
         records.append(
             [
                 task,
@@ -29,7 +32,7 @@ def overview(judgements: pd.DataFrame) -> pd.DataFrame:
                 len({*items["_a"].unique(), *items["_b"].unique()} - {""}),
                 rows["rater"].nunique(),
                 len(everything) - len(rows),
-                sum(shown[one] == shown[other] for one, other in pairs.itertuples(index=False)),
+                sum(shown(one) == shown(other) for one, other in captions),
                 "category" if everything["_category_clusters"].iat[0] else "image",
             ]
         )

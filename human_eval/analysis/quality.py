@@ -10,6 +10,8 @@ from human_eval.analysis.uncertainty import NAN, Clustering, holm
 from human_eval.errors import HumanEvalError
 from human_eval.tasks import Task
 
+ALL_PAIRS_UP_TO = 50
+
 
 def satisfied(frame: pd.DataFrame) -> np.ndarray:
     """Whether each rating is Excellent or Good."""
@@ -24,12 +26,7 @@ def quality_table(judgements: pd.DataFrame, baseline: str | None = None) -> pd.D
     default baseline.
     """
     frame = counted(judgements, [Task.QUALITY])
-    overall = pd.Series(satisfied(frame), frame.index).groupby(frame["system"], observed=True).mean()
-    if baseline is None:
-        baseline = str(overall.idxmin()) if len(overall) else ""
-    elif baseline not in overall.index:
-        rated = ", ".join(overall.index) or "none"
-        raise HumanEvalError(f"the baseline '{baseline}' has no quality ratings; systems that have: {rated}")
+    overall, baseline = _standing(frame, baseline)
     records = []
     for dataset, rows in by_dataset(frame):
         for system, own in rows.groupby("system", observed=True):
@@ -57,15 +54,20 @@ def quality_majority_table(judgements: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["dataset", "system", "items", *RATINGS, "no_majority", "satisfaction"])
 
 
-def quality_tests(judgements: pd.DataFrame) -> pd.DataFrame:
+def quality_tests(judgements: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
     """Satisfaction of `system` less that of `other_system`, in points, on the images on which both were rated.
 
-    Holm's correction runs over the pairs of one data set.
+    Holm's correction runs over the pairs of one data set. With more than `ALL_PAIRS_UP_TO` systems, only the pairs
+    that hold the baseline are tested.
     """
+    frame = counted(judgements, [Task.QUALITY])
+    overall, baseline = _standing(frame, baseline)
     records = []
-    for dataset, rows in by_dataset(counted(judgements, [Task.QUALITY])):
+    for dataset, rows in by_dataset(frame):
         needed = rows[["system", "_cluster", "_rater", "_outcome"]].assign(image=rows["image"].cat.codes)
         for (one, ones), (other, others) in itertools.combinations(needed.groupby("system", observed=True), 2):
+            if len(overall) > ALL_PAIRS_UP_TO and baseline not in (one, other):
+                continue
             shared = np.intersect1d(ones["image"].unique(), others["image"].unique())
             paired = pd.concat([part[part["image"].isin(shared)] for part in (ones, others)])
             estimate = Clustering(paired).estimate(_tallies(paired, str(one)), lambda t: t[0] / t[1] - t[2] / t[3])
@@ -75,6 +77,17 @@ def quality_tests(judgements: pd.DataFrame) -> pd.DataFrame:
         records, columns=["dataset", "system", "other_system", "images", *with_intervals(["difference"]), "p"]
     )
     return table.assign(p_holm=table.groupby("dataset")["p"].transform(holm))
+
+
+def _standing(frame: pd.DataFrame, baseline: str | None) -> tuple[pd.Series, str]:
+    """Each system's share of satisfied judgements, and the baseline."""
+    overall = pd.Series(satisfied(frame), frame.index).groupby(frame["system"], observed=True).mean()
+    if baseline is None:
+        return overall, str(overall.idxmin()) if len(overall) else ""
+    if baseline not in overall.index:
+        rated = ", ".join(overall.index) or "none"
+        raise HumanEvalError(f"the baseline '{baseline}' has no quality ratings; systems that have: {rated}")
+    return overall, baseline
 
 
 def _tallies(rows: pd.DataFrame, system: str) -> np.ndarray:

@@ -19,7 +19,7 @@ _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=15mm]{geometry}
 \usepackage{booktabs}
 \begin{document}"""
-_TABLES_A_PAGE = 4  # LaTeX can hold back only so many floats.
+_FLOATS = 16  # LaTeX can hold back only so many floats.
 
 
 def csv(table: Table) -> str:
@@ -43,7 +43,7 @@ def markdown_document(title: str, methods: str, tables: Sequence[Table]) -> str:
 def latex(table: Table) -> str:
     """A float that needs the booktabs package alone."""
     lines = [
-        r"\begin{table}[htbp]",
+        r"\begin{table}[!htbp]",
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         rf"\begin{{tabular}}{{{'l' * table.labels}{'r' * (len(table.header) - table.labels)}}}",
         r"\toprule",
@@ -70,7 +70,7 @@ def latex(table: Table) -> str:
 def latex_document(title: str, methods: str, tables: Sequence[Table]) -> str:
     parts = [_PREAMBLE, rf"\section*{{{_latex(title)}}}", _latex(methods) + "\n"]
     for number, table in enumerate(tables, 1):
-        parts.append(latex(table) + ("" if number % _TABLES_A_PAGE else "\\clearpage\n"))
+        parts.append(latex(table) + ("" if number % _FLOATS else "\\clearpage\n"))
     return "\n".join([*parts, "\\end{document}\n"])
 
 

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 import xlsxwriter
@@ -15,7 +15,7 @@ MAX_ROWS = 50_000  # Of judgements or of raters. A workbook is slow to write and
 _SHEETS = ("overview", "quality", "preference", "comparison", "confidence", "raters")
 
 
-def write_workbook(file: Path | IO[bytes], tables: Sequence[Table], raters: pd.DataFrame, rows: pd.DataFrame) -> None:
+def write_workbook(file: Path, tables: Sequence[Table], raters: pd.DataFrame, rows: pd.DataFrame) -> None:
     """One sheet for each section's tables, one for the raters and one for the judgements."""
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         writer = _Writer(book)

@@ -233,8 +233,11 @@ def test_systems_are_limited_and_held_to_the_studys_spelling(database, tmp_path)
     def systems(*names):
         return write(tmp_path / "in.csv", [row for name in names for row in ratings(name, (1, 0, 0, 0))])
 
-    with pytest.raises(HumanEvalError, match="line 52: more than the limit of 50"):
-        load(database, systems(*range(60)))
+    with pytest.raises(HumanEvalError, match="line 1002: more than the limit of 1,000 names"):
+        load(database, systems(*range(1100)))
+    pairs = [choice("image-description", 1, 1, "first", {a: "", b: ""}) for a in range(110) for b in range(a)]
+    with pytest.raises(HumanEvalError, match="line 5002: more than the limit of 5,000 pairs"):
+        load(database, write(tmp_path / "in.csv", pairs))
     load(database, systems("noc"))
     with pytest.raises(HumanEvalError, match="line 3: the system 'NOC' is spelt 'noc' in this study"):
         load(database, systems("dcc", "NOC"))

@@ -120,6 +120,11 @@ def test_a_difference_is_taken_on_shared_images_only():
     assert (row.images, row.difference) == (10, pytest.approx(20))
 
 
+def test_very_many_systems_are_tested_against_the_baseline_only():
+    rows = pd.DataFrame(row for number in range(51) for row in ratings(f"s{number:02}", (1, 0, 1, 0)))
+    assert analysis.quality_tests(rows, "s00")["system"].tolist() == ["s00"] * 50
+
+
 def test_a_clean_sweep_is_significant_only_with_enough_images():
     few, many = (analysis.preference_tests(pd.DataFrame(pairs("a" * n))).iloc[0] for n in (4, 30))
     assert few["p"] > 0.1 and many["p"] < 0.001
