@@ -63,6 +63,8 @@ def read_captions(
         if row.values["error"] and not row.values["caption"]:
             skipped.append(str(row.error(f"left out {row.values['image']}, which failed: {row.values['error']}")))
             continue
+        for label in ("system", "dataset"):  # An accent typed in two ways must not make two of them.
+            row.values[label] = unicodedata.normalize("NFC", row.values[label])
         present.add(row.values["system"])
         if systems and row.values["system"] not in systems:
             continue

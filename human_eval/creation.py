@@ -3,12 +3,12 @@
 import itertools
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -104,7 +104,13 @@ def add_items(database: Database, name: str, source: Source) -> Stored:
         counts = study.item_counts
         new = {(picture.image, system) for picture in pictures for system in picture.captions}
         known_files = _recall(session, study, pictures)
-    pictures = _checked(pictures, source, study.tasks, notes)
+        real = (Item.study_id == study.id, Item.role == Role.REAL)
+        sides = [select(column).where(*real).distinct() for column in (Item.system, Item.other_system)]
+        systems = {system for side in sides for system in session.scalars(side) if system}
+        images = session.execute(select(func.count(Item.image.distinct())).where(*real)).scalar_one()
+    if (newcomers := {system for _, system in new} - systems) and (uncovered := images - len(known_files)):
+        notes.append(f"{uncovered:,} of the study's images have no caption from {', '.join(sorted(newcomers))} yet.")
+    pictures = _checked(pictures, source, study.tasks, notes, systems)
     drafts = [
         draft
         for draft in real_items(pictures, study.tasks)
@@ -127,9 +133,11 @@ def _read(source: Source) -> tuple[list[Picture], list[str]]:
     return pictures, notes
 
 
-def _checked(pictures: list[Picture], source: Source, tasks: Sequence[str], notes: list[str]) -> list[Picture]:
-    """The pictures to use, once they are known to suit the tasks."""
-    systems = sorted({system for picture in pictures for system in picture.captions})
+def _checked(
+    pictures: list[Picture], source: Source, tasks: Sequence[str], notes: list[str], earlier: Collection[str] = ()
+) -> list[Picture]:
+    """The pictures to use, once they are known to suit the tasks and the study's `earlier` systems."""
+    systems = sorted({*earlier, *(system for picture in pictures for system in picture.captions)})
     if set(tasks) & set(PAIRWISE) and all(len(picture.captions) < 2 for picture in pictures):
         raise HumanEvalError(f"A pairwise task needs two systems' captions of an image; found {', '.join(systems)}.")
     gaps = [

@@ -30,6 +30,7 @@ def install(app: FastAPI) -> None:
 
     database = app.state.database = open_database()
     auth = AdminAuth(admin_token(database.home))
+    logging.getLogger("uvicorn.access").addFilter(_hide_rater_id)
     app.add_middleware(_Gate, auth=auth)
     app.add_exception_handler(HumanEvalError, _explain)
     app.add_exception_handler(OperationalError, _apologise)
@@ -69,6 +70,14 @@ def _route_path(scope: Scope) -> str:
     """The path as the router sees it: without the sub-path of a proxy."""
     path, root = scope["path"], scope.get("root_path", "")
     return path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
+def _hide_rater_id(record: logging.LogRecord) -> bool:
+    """A platform puts the rater's id in the link's query, and whoever has the id can answer in their name."""
+    record.args = tuple(
+        part.partition("?")[0] if isinstance(part, str) and "/rate/" in part else part for part in record.args or ()
+    )
+    return True
 
 
 async def _explain(_request: Request, error: Exception) -> Response:

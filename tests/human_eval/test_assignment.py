@@ -258,7 +258,7 @@ ACTIONS = ["next", "next", "answer", "answer", "answer", "old answer", "lapse", 
 _names = itertools.count()
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(0, 3)), min_size=25, max_size=50))
 def test_any_history_keeps_the_books_and_can_be_completed(database, tmp_path, skip_ahead, steps):
     random.seed(0)

@@ -15,7 +15,7 @@ from human_eval.errors import HumanEvalError
 from human_eval.settings import Completion, Quota, Settings, read_settings
 from human_eval.studies import list_studies, progress
 from human_eval.tasks import QUESTIONS, Task, uniform
-from tests.human_eval.support import SimulatedRater, jpeg, make_study, write_lines, write_source
+from tests.human_eval.support import ROOT, SimulatedRater, jpeg, make_study, write_lines, write_source
 
 PAIRWISE = ["image-description"]
 
@@ -155,12 +155,24 @@ def test_adding_images_and_a_system(either_database, tmp_path):
     assert add_items(database, "s", more).items == 1
     with pytest.raises(HumanEvalError, match="line 1: duplicate: the study already has"):
         add_items(database, "s", more)
+    lone = Source(write_source(tmp_path / "lone", images=1, systems=1, first=9).captions)
+    with pytest.raises(HumanEvalError, match="needs two systems"):
+        add_items(database, "s", lone)
     third = dataclasses.replace(write_source(tmp_path / "three", images=3, systems=3), systems=["sys-gamma"])
     assert add_items(database, "s", third).items == 6
     screens, _ = rater.work()
     assert (len(screens), screens[-1].progress.total) == (7, 9)
     assert {screen.image for screen in screens} == {file.name for file in database.image_folder(study.key).iterdir()}
     assert len({item.image_file for item in items(database)}) == 3
+
+
+def test_adding_watches_for_gaps_against_the_study(database, tmp_path):
+    make_study(database, tmp_path / "one", ["quality"], images=3)
+    with pytest.raises(HumanEvalError, match="no caption from 'sys-beta'"):
+        add_items(database, "s", write_source(tmp_path / "two", images=1, systems=1, first=9))
+    lines = [record("photo0.jpg", "caf\u00e9"), record("photo1.jpg", "cafe\u0301")]
+    stored = add_items(database, "s", Source(write_lines(tmp_path / "one/new.jsonl", lines)))
+    assert stored.notes == ["1 of the study's images have no caption from caf\u00e9 yet."]
 
 
 def test_generated_checks_need_unrelated_captions(database, folder):
@@ -218,3 +230,12 @@ def test_case_spaces_and_stops_give_no_system_away(text):
 def test_no_two_options_on_a_screen_share_a_key():
     keys = [(question.kind, option.shortcut) for question in QUESTIONS.values() for option in question.options]
     assert len(set(keys)) == len(keys)
+
+
+def test_the_manuals_settings_make_a_study(database, folder):
+    manual = (ROOT / "docs/studies.md").read_text(encoding="utf-8")
+    (folder / "study.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+    (folder / "dog.jpg").write_bytes(jpeg(7))
+    settings = read_settings(folder / "study.toml")
+    study = create_study(database, "s", Source(folder / "captions.jsonl"), [*PAIRWISE, "quality"], None, settings).study
+    assert study.item_counts == {"real": 12, "practice": 1, "check": 5}

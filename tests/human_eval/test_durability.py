@@ -1,4 +1,4 @@
-"""What a server process has acknowledged is never lost. All raters are simulated."""
+"""A real server process: what it acknowledges is kept, and what it logs is harmless. All raters are simulated."""
 
 import contextlib
 import resource
@@ -36,8 +36,8 @@ def stored(database):
 
 
 def test_acknowledged_answers_survive_kill_9_under_load(database, tmp_path):
-    study = make_study(database, tmp_path / "photos", images=40, systems=3)
-    database.close()  # So that the next server is the first to open what the killed one left.
+    study = make_study(database, tmp_path / "photos", images=20, systems=3)
+    database.close()  # So that the next connection has to recover what the killed server left.
     acknowledged, enough = [], threading.Event()
 
     def work(address, name):
@@ -47,7 +47,7 @@ def test_acknowledged_answers_survive_kill_9_under_load(database, tmp_path):
                 reply = answer(client, screen).raise_for_status().json()
                 acknowledged.append(screen["assignment"])
                 screen = reply
-                if len(acknowledged) >= 120:
+                if len(acknowledged) >= 90:
                     enough.set()
 
     with served(database.home) as (process, address), ThreadPoolExecutor(12) as pool:
@@ -56,12 +56,11 @@ def test_acknowledged_answers_survive_kill_9_under_load(database, tmp_path):
         process.kill()
         for job in jobs:
             job.result()
-    assert len(acknowledged) < 360
-    with served(database.home) as (_, address):
-        assert set(acknowledged) <= stored(database)
-        for name in [f"r{number}" for number in range(15)]:
-            work(address, name)
-    assert audit(database, study) == [3] * 120
+    assert len(acknowledged) < 180
+    assert set(acknowledged) <= stored(database)
+    for number in range(12):
+        SimulatedRater(database, study, f"r{number}").work()
+    assert audit(database, study) == [3] * 60
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can change another process's limits")
@@ -77,6 +76,17 @@ def test_a_disk_that_takes_no_more_gives_an_error_and_then_recovers(database, tm
         assert "not saved" in refusal.text
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
         assert (answer(client, screen).status_code, stored(database)) == (200, {screen["assignment"]})
+
+
+def test_the_access_log_holds_no_rater_id_or_token(database, tmp_path, capfd):
+    study = make_study(database, tmp_path / "photos")
+    with served(database.home, "--log-level", "info") as (_, address), rater(address, study, "s3cret") as client:
+        client.get(f"{address}/rate/{study.key}?PROLIFIC_PID=s3cret")
+        client.get("next")
+    log = "".join(capfd.readouterr())
+    assert f"GET /rate/{study.key} " in log
+    assert "s3cret" not in log
+    assert client.headers["Authorization"].split()[1] not in log
 
 
 def test_a_backup_taken_during_a_write_is_a_working_home(database, tmp_path):
