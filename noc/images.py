@@ -14,8 +14,7 @@ MAX_BYTES = 50_000_000
 MAX_PIXELS = 200_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "HEIF")
 SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in ("jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "webp", "gif", "tif", "tiff", "bmp")
+    f".{suffix}" for suffix in ("jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "webp", "gif", "tif", "tiff", "bmp")
 ) | {".avif", ".heic", ".heif", ".hif"}
 
 pillow_heif.register_heif_opener()

@@ -1,0 +1,1 @@
+"""The commands of `noc`. They parse and print; each imports what it needs, so that `--help` loads no torch."""

@@ -1,0 +1,30 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Weights = Annotated[Path | None, typer.Option(help="A folder made by `noc train`, in place of the shipped weights.")]
+ShippedConfidence = Annotated[
+    bool, typer.Option("--shipped-confidence", help="Ignore a confidence model that was refitted under NOC_HOME.")
+]
+Output = Annotated[Path | None, typer.Option(help="The file to write. Default: standard output.")]
+
+
+@contextmanager
+def writing(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,225 @@
+"""`noc features` and `noc train`."""
+
+from collections import Counter
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from noc.commands.options import Device, Weights, tell
+from noc.errors import NocError
+from noc.folders import find_pictures
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from noc.training.confidence import Quality
+
+commands = typer.Typer()
+train = typer.Typer(help="Train the weights. Run a command again to resume it.", no_args_is_help=True)
+commands.add_typer(train, name="train")
+
+Out = Annotated[Path, typer.Option(help="The folder of weights to write.")]
+Work = Annotated[Path, typer.Option(help="The folder for checkpoints.")]
+Features = Annotated[list[Path], typer.Option(help="A file made by `noc features`. Repeat for more.")]
+Ordinary = Annotated[list[Path], typer.Option(help="COCO-format captions of ordinary photos. Repeat for more.")]
+KnowledgeBase = Annotated[Path | None, typer.Option(help="A CSV file of landmarks. Default: the shipped one.")]
+WORK = Path("runs")
+
+
+class System(StrEnum):
+    noc = "noc"
+    compositional = "compositional"
+
+
+@commands.command()
+def features(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The pictures.")],
+    output: Annotated[Path, typer.Option(help="The .npz file to write, or to go on with.")],
+    captions: Annotated[Path | None, typer.Option(help="Encode only the pictures in this COCO-format file.")] = None,
+    device: Device = "cpu",
+) -> None:
+    """Encode pictures with the backbone, for training. Each is named by its path within the folder."""
+    from noc.coco import read_captions
+    from noc.training.extract import extract_features
+
+    names = read_captions(captions) if captions else [p.relative_to(folder).as_posix() for p in find_pictures([folder])]
+    refused = []
+
+    def refuse(path: Path, why: str) -> None:
+        refused.append(path)
+        tell(f"{path}: {why}")
+
+    output.parent.mkdir(parents=True, exist_ok=True)
+    count = extract_features({name: folder / name for name in names}, output, device, refuse)
+    tell(f"{output} holds {count} pictures; {len(refused)} could not be read.")
+    raise typer.Exit(bool(refused))
+
+
+@train.command()
+def captioners(
+    paired: Annotated[list[Path], typer.Option(help="COCO-format captions of pictures. Repeat for more.")],
+    validation: Annotated[Path, typer.Option(help="COCO-format captions of other pictures, for the re-ranker.")],
+    features: Features,
+    vectors: Annotated[Path, typer.Option(help="Word vectors, as a GloVe text file.")],
+    out: Out,
+    image_only: Annotated[list[Path] | None, typer.Option(help="COCO-format captions used as bags of labels.")] = None,
+    text_only: Annotated[list[Path] | None, typer.Option(help="COCO-format captions that have no features.")] = None,
+    system: Annotated[list[System] | None, typer.Option(help="Train only this one. Default: both.")] = None,
+    recipe: Annotated[str, typer.Option(help="shipped, paper, or a TOML file of settings.")] = "shipped",
+    work: Work = WORK,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    device: Device = "cpu",
+) -> None:
+    """Train the vocabulary, the concept detector, NOC and the compositional pipeline."""
+    from noc.training.captioners import Files, train_captioners
+    from noc.training.loop import Run
+    from noc.training.recipe import load_recipe
+    from noc.vision.backbone import choose_device
+
+    choose_device(device)
+    files = Files(paired, image_only or [], text_only or [], validation, features, vectors)
+    train_captioners(files, load_recipe(recipe), Run(work, seed, device), out, system or list(System))
+    tell(f"Wrote {out}. Fit its confidence model with `noc train confidence --weights {out} --flickr8k ...`.")
+
+
+@train.command()
+def confidence(
+    judgements: Annotated[Path | None, typer.Option(help="A study's export, to refit under NOC_HOME.")] = None,
+    flickr8k: Annotated[Path | None, typer.Option(help="Flickr8k's judgements, for a first fit in --weights.")] = None,
+    features: Annotated[list[Path] | None, typer.Option(help="With --flickr8k: the pictures' features.")] = None,
+    base_rate: Annotated[
+        float, typer.Option(min=0.01, max=0.99, help="With --flickr8k: the share of good captions to assume.")
+    ] = 0.5,
+    weights: Weights = None,
+    device: Device = "cpu",
+) -> None:
+    """Fit the confidence model to human judgements."""
+    if judgements and not flickr8k:
+        _refit(judgements, weights, device)
+    elif flickr8k and features and weights and not judgements:
+        _first_fit(flickr8k, features, weights, base_rate)
+    else:
+        raise NocError("give either --judgements EXPORT_DIR, or --flickr8k DIR with --features and --weights")
+
+
+def _first_fit(folder: Path, features: list[Path], weights: Path, base_rate: float) -> None:
+    from noc.models import Models
+    from noc.training.confidence import check_enough, fit_by_folds, quality, shift_base_rate
+    from noc.training.judgements import read_flickr8k
+    from noc.vision.features import read_features, rows_for
+
+    judged, known = read_flickr8k(folder, "fit"), read_features(features)
+    check_enough(judged)
+    rows_for(sorted({pair.image for pair in judged}), known, folder)
+    examples = Models(weights).examples(judged, known)
+    fitted = fit_by_folds(judged, examples)
+    _print_quality({"held out": quality(fitted.predictions, examples)})
+    shift_base_rate(fitted.model, examples, base_rate)
+    fitted.model.save(weights / "confidence.safetensors")
+
+
+def _refit(export: Path, weights: Path | None, device: str) -> None:
+    from noc.confidence.own import Refit, save_refit
+    from noc.engine import Engine
+    from noc.training.confidence import check_enough, fit_by_folds, quality, suggest_threshold
+    from noc.training.judgements import read_export
+
+    judged = read_export(export)
+    check_enough(judged)
+    engine = Engine(weights, device, shipped_confidence=True)
+    examples = engine.examples(judged)
+    fitted = fit_by_folds(judged, examples, engine.shipped_confidence)
+    print(f"{int(examples.judgements.sum())} ratings of {len(judged)} captions; folds by image.")
+    before = engine.shipped_confidence(examples.inputs)
+    _print_quality({"before": quality(before, examples), "after": quality(fitted.predictions, examples)})
+    threshold, held = suggest_threshold(fitted.predictions, examples)
+    print(f"Suggested --threshold: {threshold:.2f}, at which {held:.0%} of these captions would back off.")
+    refit = Refit(encoder=engine.fingerprint, vector_penalty=fitted.vector_penalty, judged=judged)
+    print(f"Stored in {save_refit(fitted.model, refit)}. A running demo uses it once it is restarted.")
+    print("For the shipped model, pass --shipped-confidence or delete that folder.")
+
+
+def _print_quality(rows: "dict[str, Quality]") -> None:
+    print(f"{'':10}{'AUC':>7}{'Brier':>8}{'log loss':>10}{'calibration error':>19}")
+    for name, row in rows.items():
+        print(f"{name:10}{row.auc:7.3f}{row.brier:8.3f}{row.log_loss:10.3f}{row.calibration_error:19.3f}")
+
+
+@train.command()
+def objects(
+    wordnet: Annotated[Path, typer.Option(help="An NLTK data folder that holds WordNet 3.0.")],
+    ordinary: Ordinary,
+    features: Features,
+    out: Out,
+    captions: Annotated[list[Path], typer.Option(help="COCO-format captions, for how people name things.")],
+    text: Annotated[list[Path] | None, typer.Option(help="Sentences, one a line, for how common a name is.")] = None,
+    words: Annotated[Path | None, typer.Option(help="Words to include, one a line.")] = None,
+    work: Work = WORK,
+    device: Device = "cpu",
+) -> None:
+    """Build the object vocabulary from ImageNet's classes and encode it."""
+    from noc.coco import open_text
+    from noc.text import tokenize
+    from noc.training.corpus import Source
+    from noc.training.names import save_objects
+    from noc.training.prompts import PromptEncoder
+    from noc.training.wordnet import CatalogueBuilder, count_phrases
+
+    photos = _ordinary(ordinary, features)
+    prose: Counter[str] = Counter()
+    for path in text or []:
+        with open_text(path) as file:
+            prose.update(count_phrases(map(tokenize, file)))
+    builder = CatalogueBuilder(wordnet, count_phrases(Source.read(captions).sentences), prose)
+    candidates = builder.build(words.read_text(encoding="utf-8-sig").lower().split() if words else [])
+    save_objects(out, candidates, PromptEncoder(work / "prompts", device), photos)
+    tell(f"Wrote {len(candidates)} things to {out}.")
+
+
+@train.command()
+def landmarks(out: Out, knowledge_base: KnowledgeBase = None, work: Work = WORK, device: Device = "cpu") -> None:
+    """Encode a knowledge base of landmarks. Run it after every edit of one."""
+    from noc.entities.knowledge import SHIPPED_LANDMARKS, read_landmarks
+    from noc.training.names import save_landmarks
+    from noc.training.prompts import PromptEncoder
+
+    entries = read_landmarks(knowledge_base or SHIPPED_LANDMARKS)
+    save_landmarks(out, entries, PromptEncoder(work / "prompts", device))
+    tell(f"Wrote {len(entries)} landmarks to {out}.")
+
+
+@train.command()
+def prune(
+    ordinary: Ordinary,
+    features: Features,
+    output: Annotated[Path, typer.Option(help="The pruned knowledge base to write.")],
+    knowledge_base: KnowledgeBase = None,
+    labelled: Annotated[Path | None, typer.Option(help="Features of photos in folders named by landmark id.")] = None,
+    work: Work = WORK,
+    device: Device = "cpu",
+) -> None:
+    """Drop or merge the landmarks that cannot be told apart, or that fire on ordinary photos."""
+    from noc.entities.knowledge import SHIPPED_LANDMARKS, read_landmarks, write_landmarks
+    from noc.training import pruning
+    from noc.training.prompts import PromptEncoder
+    from noc.vision.features import read_features
+
+    entries, photos = read_landmarks(knowledge_base or SHIPPED_LANDMARKS), _ordinary(ordinary, features)
+    vectors = PromptEncoder(work / "prompts", device)([entry.prompt for entry in entries], "landmarks")
+    known = read_features([labelled] if labelled else [])
+    pruned = pruning.prune(entries, vectors, photos, [(name.split("/")[0], row) for name, row in known.items()])
+    write_landmarks(output, pruned.kept)
+    for identifier, reason in pruned.reasons.items():
+        print(f"{identifier}: {reason}")
+    tell(f"Kept {len(pruned.kept)} of {len(entries)} in {output}.")
+
+
+def _ordinary(captions: list[Path], features: list[Path]) -> "Tensor":
+    from noc.training.corpus import Source
+    from noc.vision.features import read_features
+
+    photos = Source.read(captions, read_features(features)).features
+    assert photos is not None
+    return photos

@@ -1,0 +1,1 @@
+"""The compositional pipeline (Tran et al. 2016, section 2)."""

@@ -1,0 +1,72 @@
+"""The confidence model that a user refitted, kept under `NOC_HOME` with the judgements that it came from."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from noc.confidence.model import ConfidenceModel, Examples, fit
+from noc.errors import NocError
+from noc.home import noc_home
+from noc.images import load_image
+
+PHOTO_SIDE = 512
+
+
+class Judged(BaseModel, frozen=True):
+    image: str
+    """A path; in a stored refit, one relative to its folder."""
+    caption: str
+    good: int
+    judgements: int
+
+
+class Refit(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    encoder: str
+    """The fingerprint of the models whose outputs are the regression's inputs."""
+    vector_penalty: float
+    judged: list[Judged]
+
+
+def refit_folder() -> Path:
+    return noc_home() / "confidence"
+
+
+def save_refit(model: ConfidenceModel, refit: Refit) -> Path:
+    """Replace the stored refit, once the new one is complete."""
+    folder = refit_folder()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch) / "new"
+        model.save(draft / "confidence.safetensors")
+        names = {image: f"{number}.png" for number, image in enumerate(dict.fromkeys(j.image for j in refit.judged))}
+        for image, name in names.items():
+            load_image(image, PHOTO_SIDE).save(draft / name)
+        judged = [row.model_copy(update={"image": names[row.image]}) for row in refit.judged]
+        (draft / "refit.json").write_text(refit.model_copy(update={"judged": judged}).model_dump_json(), "utf-8")
+        if folder.exists():
+            shutil.move(folder, Path(scratch) / "old")
+        draft.rename(folder)
+    return folder
+
+
+def load_refit(
+    encoder: str, shipped: ConfidenceModel, examples_of: Callable[[Sequence[Judged]], Examples]
+) -> ConfidenceModel | None:
+    """The stored refit, if there is one; it is fitted anew if `encoder` is not the one that it was made with."""
+    folder = refit_folder()
+    if not (folder / "refit.json").exists():
+        return None
+    try:
+        refit = Refit.model_validate_json((folder / "refit.json").read_bytes())
+    except ValidationError as error:
+        raise NocError(f"{folder} is damaged or from a newer release: {error.errors()[0]['msg']}") from None
+    if refit.encoder != encoder:
+        judged = [row.model_copy(update={"image": str(folder / row.image)}) for row in refit.judged]
+        model = fit(examples_of(judged), refit.vector_penalty, shipped)
+        save_refit(model, Refit(encoder=encoder, vector_penalty=refit.vector_penalty, judged=judged))
+    return ConfidenceModel.load(folder / "confidence.safetensors")

@@ -1,0 +1,1 @@
+"""Measures of caption quality. Serving code imports none of it."""

@@ -1,0 +1,1 @@
+"""The objects, landmarks and people that a user has added."""

@@ -1,0 +1,105 @@
+"""What a caption may not say: the filters of the beam search.
+
+Masks cover the vocabulary and two more places, for the singular and the plural of a detected object's name.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from noc.search import Filter
+from noc.text import ARTICLES, COLOURS, NUMBERS, PREPOSITIONS, SIZES, STOP_WORDS, word_set
+from noc.vision.naming import Name
+from noc.vocabulary import END, UNKNOWN, Vocabulary
+
+CLOSERS = word_set("it them him other up down out off outside inside around by together")
+"""The stop words that can end a sentence."""
+UNFINISHED = word_set("next front filled covered topped full holding wearing having carrying made couple")
+PEOPLE = word_set("man men woman women person people boy boys girl girls child children kid kids guy lady baby couple")
+SKIN = word_set("black white brown yellow red")
+POSSESSIVES = word_set("his her its their")
+LINKS = word_set("and with is are that sits stands rests lies flies swims hangs looks walks has")
+
+
+class Grammar:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.names = (len(vocabulary), len(vocabulary) + 1)
+        self._unsayable = self._mask(vocabulary.withheld)
+        self._unsayable[UNKNOWN] = True
+        self._nouns = self._mask(vocabulary.nouns)
+        self._content = pad(vocabulary.content, (0, 2), value=True)
+        self._open = self._mask((STOP_WORDS - CLOSERS) | SIZES | NUMBERS | UNFINISHED)
+        self._skin, self._people = self._mask(SKIN), self._mask(PEOPLE)
+        self._articles, self._adjectives = self._mask(ARTICLES), self._mask(COLOURS | SIZES)
+        self._twins = torch.tensor([*map(self._twin, vocabulary.words), *reversed(self.names)])
+        participles = {word for word in vocabulary.words if word.endswith(("ing", "ed"))} - set(vocabulary.nouns)
+        self._after_name = self._mask(PREPOSITIONS | LINKS | participles)
+        self._after_name[END] = True
+        self._before_one = self._mask(ARTICLES | POSSESSIVES | COLOURS | SIZES)
+        self._before_many = self._mask(PREPOSITIONS | POSSESSIVES | COLOURS | SIZES | NUMBERS | {"the", "some", "and"})
+        self._before_many[END] = True
+
+    def _mask(self, words: Iterable[str]) -> Tensor:
+        return pad(self._vocabulary.mask(words), (0, 2))
+
+    def _twin(self, word: str) -> int:
+        """The word in its other number, where that is regular and known; else the word."""
+        forms = (f"{word}s", f"{word}es", word.removesuffix("s"), word.removesuffix("es"))
+        index = self._vocabulary.index
+        return index[next((form for form in forms if form != word and len(form) > 2 and form in index), word)]
+
+    def filters(self, probabilities: Tensor, floor: float, name: Name | None) -> list[Filter]:
+        """`floor` is the detector's probability, in either number, below which a noun is taken to be absent."""
+        seen = pad(probabilities, (0, 2), value=1.0)
+        banned = self._unsayable | (self._nouns & self._content & (torch.maximum(seen, seen[self._twins]) < floor))
+        if name:
+            banned[name.forms] = True
+        else:
+            banned[list(self.names)] = True
+        filters: list[Filter] = [lambda _: banned, self._repeats, self._early_ends, self._skin_colours]
+        return [*filters, lambda history: self._misplaced(history, name)] if name else filters
+
+    def _repeats(self, history: Tensor) -> Tensor:
+        said = torch.zeros(len(history), len(self._content), dtype=torch.bool)
+        said = said.scatter(1, torch.cat([history, self._twins[history]], dim=1), True)
+        return said & self._content
+
+    def _early_ends(self, history: Tensor) -> Tensor:
+        last = history[:, -1]
+        dangling = self._adjectives[last] & self._articles[history[:, -2:]].any(1)
+        banned = torch.zeros(len(history), len(self._content), dtype=torch.bool)
+        banned[:, END] = self._open[last] | dangling | (history.shape[1] < 3)
+        return banned
+
+    def _skin_colours(self, history: Tensor) -> Tensor:
+        return self._skin[history[:, -1:]] & self._people
+
+    def _misplaced(self, history: Tensor, name: Name) -> Tensor:
+        """A name heads its phrase, which rules out "a teddy okapi" and "a toucan feeder"."""
+        last = history[:, -1]
+        one, many = self.names
+        banned = (last >= one)[:, None] & ~self._after_name
+        banned[:, one] |= ~(self._before_one[last] | (self._before_many[last] & (not name.thing.article)))
+        banned[:, many] |= ~self._before_many[last]
+        return banned
+
+    def words(self, tokens: Sequence[int], name: Name | None) -> list[str]:
+        """The tokens as words, with a many-word name as one."""
+        words: list[str] = []
+        for token in tokens:
+            if name is None or token < len(self._vocabulary):
+                words.append(self._vocabulary.words[token])
+                continue
+            start = len(words)
+            while start and words[start - 1] in COLOURS | SIZES | {"and"}:
+                start -= 1
+            if set(name.thing.name.lower().split()) & (COLOURS | SIZES) and words[start - 1 : start] == ["a"]:
+                del words[start:]  # Not "a brown brown bear".
+            if (token == self.names[1] or not name.thing.article) and words[start - 1 : start] == ["a"]:
+                del words[start - 1]
+            uncounted = not name.thing.article
+            words.append(name.thing.name if token == self.names[0] or uncounted else name.thing.plural)
+        return words

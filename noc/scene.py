@@ -1,0 +1,85 @@
+"""Everything that is recognised in a picture, before any sentence is made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from noc.entities.knowledge import Landmark
+from noc.entities.landmarks import LandmarkRecogniser, Recognised
+from noc.gallery.recognise import prototype, recognise
+from noc.gallery.store import Entry
+from noc.grammar import PEOPLE
+from noc.records import Entity
+from noc.text import plural_of
+from noc.vision.catalogue import Thing
+from noc.vision.concepts import ConceptDetector
+from noc.vision.naming import Name, Namer
+from noc.vision.objects import ObjectDetector, Sighting
+from noc.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Scene:
+    features: Tensor
+    logits: Tensor
+    """The concept detector's."""
+    objects: Tensor
+    """The probability of each thing in the object vocabulary."""
+    sighting: Sighting | None = None
+    name: Name | None = None
+    """How to say the sighted thing."""
+    landmark: Recognised | None = None
+    people: tuple[Entity, ...] = ()
+    """From left to right."""
+    faces: int = 0
+
+
+class Perception:
+    def __init__(
+        self, vocabulary: Vocabulary, detector: ConceptDetector, objects: ObjectDetector, landmarks: LandmarkRecogniser
+    ) -> None:
+        self._detector, self.objects, self.landmarks = detector, objects, landmarks
+        self._namer = Namer(self.objects, vocabulary)
+        self._people = vocabulary.mask(PEOPLE)
+        animals = [thing for thing in self.objects.things if thing.group == "animal" and thing.everyday]
+        self._animals = vocabulary.mask(form for thing in animals for form in (thing.name, thing.plural))
+
+    def __call__(self, features: Tensor, entries: Sequence[Entry] = ()) -> Scene:
+        logits = self._detector(features)
+        scores = self.objects(features)
+        landmark = self._own_landmark(features, entries) or self.landmarks(features)
+        sighting = self._own_object(features, entries)
+        if not sighting and scores.best and not self._is_person_taken_for_animal(scores.best.thing, logits):
+            sighting = scores.best
+        name = replace(self._namer.name(sighting.index, logits), thing=sighting.thing) if sighting else None
+        return Scene(features, logits, scores.probabilities, sighting, name, landmark)
+
+    def _is_person_taken_for_animal(self, thing: Thing, logits: Tensor) -> bool:
+        seen = logits.sigmoid()
+        return thing.group == "animal" and bool(seen[self._people].sum() > max(0.3, 4 * seen[self._animals].sum()))
+
+    def _own(
+        self, kind: str, features: Tensor, entries: Sequence[Entry], known: Tensor
+    ) -> tuple[Entry, float, int] | None:
+        """The user's entry that the picture shows, its score, and the row of `known` that is most like it."""
+        if not (own := [entry for entry in entries if entry.kind == kind]):
+            return None
+        found = recognise(own, features, self._detector.centre, float((known @ features).max()))
+        return found and (*found, int((known @ prototype(found[0])).argmax()))
+
+    def _own_object(self, features: Tensor, entries: Sequence[Entry]) -> Sighting | None:
+        if not (found := self._own("object", features, entries, self.objects.vectors)):
+            return None
+        entry, score, row = found
+        like = self.objects.things[row]
+        plural = plural_of(entry.name)
+        article = "" if plural == entry.name and plural.endswith("s") else "a"
+        thing = Thing(entry.id, entry.name, plural, like.id, like.group, article)
+        return Sighting(row, thing, score, entry.meaning, taught=True)
+
+    def _own_landmark(self, features: Tensor, entries: Sequence[Entry]) -> Recognised | None:
+        if not (found := self._own("landmark", features, entries, self.landmarks.vectors)):
+            return None
+        entry, score, row = found
+        return Recognised(Landmark(entry.id, entry.name, (), self.landmarks.landmarks[row].kind, entry.meaning), score)

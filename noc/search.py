@@ -1,0 +1,60 @@
+"""Beam search for either language model. A constraint is a filter; a required name is a second bank of beams."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from noc.vocabulary import END
+
+MOST_WORDS = 18
+
+Step = Callable[[Tensor, Tensor], Tensor]
+"""From the beams' words so far, and the earlier beam that each grew from, to the next word's log-probabilities."""
+Filter = Callable[[Tensor], Tensor]
+"""From the beams' words so far, after an opening `END`, to a mask of the words that may not come next."""
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    tokens: tuple[int, ...]
+    log_likelihood: float
+
+
+def beam_search(step: Step, filters: Sequence[Filter], width: int, required: Sequence[int] = ()) -> list[Hypothesis]:
+    """Finished sentences, likeliest first, each holding one of `required` if any are given. There may be none.
+
+    Beams that have yet to say a required word compete only with each other (Anderson et al. 2017).
+    """
+    history = torch.full((1, 1), END)
+    scores, parents = torch.zeros(1), torch.zeros(1, dtype=torch.long)
+    finished: list[Hypothesis] = []
+    for _ in range(MOST_WORDS + 1):
+        totals = scores[:, None] + step(history, parents)
+        for forbid in filters:
+            totals = totals.masked_fill(forbid(history), -torch.inf)
+        fulfils = torch.zeros(totals.shape[1], dtype=torch.bool)
+        fulfils[list(required)] = True
+        fulfilled = fulfils[history].any(1) | (not required)
+        banks = [totals.masked_fill(~(fulfilled[:, None] | fulfils), -torch.inf)]
+        if required:
+            banks.append(totals.masked_fill(fulfilled[:, None] | fulfils, -torch.inf))
+            banks[1][:, END] = -torch.inf
+        picks = torch.cat([_best(bank.flatten(), width) for bank in banks])
+        parents, words, scores = picks // totals.shape[1], picks % totals.shape[1], totals.flatten()[picks]
+        ended = words == END
+        finished += [
+            Hypothesis(tuple(tokens), score)
+            for tokens, score in zip(history[parents[ended], 1:].tolist(), scores[ended].tolist(), strict=True)
+        ]
+        parents, words, scores = parents[~ended], words[~ended], scores[~ended]
+        if not len(parents) or len(finished) >= 3 * width:
+            break
+        history = torch.cat([history[parents], words[:, None]], dim=1)
+    return sorted(finished, key=lambda hypothesis: -hypothesis.log_likelihood)
+
+
+def _best(totals: Tensor, count: int) -> Tensor:
+    best = totals.topk(min(count, len(totals)))
+    return best.indices[best.values > -torch.inf]

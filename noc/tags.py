@@ -1,0 +1,67 @@
+"""A picture's top concepts, which of a caption's words are novel, and the back-off captions."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from noc.entities.rewrite import listed
+from noc.records import Tag
+from noc.scene import Scene
+from noc.text import sentence, word_set
+from noc.vision.catalogue import Thing
+from noc.vision.objects import Sighting
+from noc.vocabulary import Vocabulary
+
+MOST_TAGS = 8
+VAGUE = word_set(
+    "top side front group couple bunch lot one area picture photo image view piece pair background middle sits stands "
+    "close types number variety"
+)
+"""Words that head phrases and say nothing about the picture."""
+
+
+class Tagger:
+    def __init__(self, vocabulary: Vocabulary, things: Sequence[Thing]) -> None:
+        self._words = vocabulary.words
+        self._unpaired, self._paired_names = set(vocabulary.unpaired), set(vocabulary.paired_names)
+        self._taggable = vocabulary.mask(set(vocabulary.nouns) - VAGUE - set(vocabulary.withheld))
+        self._things = {thing.name: thing for thing in things if thing.everyday}
+
+    def _is_novel(self, sighting: Sighting) -> bool:
+        return sighting.taught or sighting.thing.name not in self._paired_names
+
+    def tags(self, logits: Tensor, scene: Scene) -> list[Tag]:
+        """The likeliest nouns and the sighted object, best first."""
+        seen = logits.sigmoid() * self._taggable
+        tags: dict[str, Tag] = {}
+        if (sighting := scene.sighting) and scene.name:
+            name, score = sighting.thing.name, round(sighting.probability, 3)
+            tags[name] = Tag(name=name, score=score, novel=self._is_novel(sighting), meaning=sighting.meaning or None)
+        scores, tokens = seen.topk(min(2 * MOST_TAGS, len(seen)))
+        for score, word in zip(scores.tolist(), (self._words[token] for token in tokens), strict=True):
+            repeats = not tags.keys().isdisjoint((word, f"{word}s", f"{word}es", word[:-1], word[:-2]))
+            if len(tags) < MOST_TAGS and not repeats and (score >= 0.03 or not tags):
+                novel = word in self._unpaired
+                meaning = self._things[word].meaning if novel and word in self._things else None
+                tags[word] = Tag(name=word, score=round(score, 3), novel=novel, meaning=meaning or None)
+        return sorted(tags.values(), key=lambda tag: -tag.score)
+
+    def novel_words(self, words: Sequence[str], scene: Scene) -> list[str]:
+        sighting = scene.sighting
+        names = (sighting.thing.name, sighting.thing.plural) if sighting and self._is_novel(sighting) else ()
+        return [word for word in dict.fromkeys(words) if word in names or word in self._unpaired]
+
+    def back_off(self, tags: Sequence[Tag], scene: Scene, entities: bool) -> list[str]:
+        """The paper's templates (section 3), as words."""
+        subjects = [listed([person.name for person in scene.people])] if scene.people else []
+        subjects += [scene.landmark.landmark.name] if scene.landmark else []
+        if entities and subjects:
+            return ["a", "picture", "of", " at ".join(subjects)]
+        thing = scene.sighting.thing if scene.sighting else self._things.get(tags[0].name)
+        subject = [thing.article, thing.name] if thing else [tags[0].name]
+        return ["this", "image", "is", "about", *filter(None, subject)]
+
+
+def spelt_as_in(caption_words: Sequence[str], words: Sequence[str]) -> list[str]:
+    """`words` with the capital that the first of a caption takes."""
+    return [sentence([word])[:-1] if word == caption_words[0] else word for word in words]

@@ -1,0 +1,74 @@
+"""Words in and sentences out: tokenising, word lists and the small grammar that both captioners share."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ARTICLES = word_set("a the")
+PREPOSITIONS = word_set(
+    "of on in with at to by for from near next under over into onto through across behind beside between along around "
+    "above below against inside outside underneath beneath atop toward towards during among down up out off past"
+)
+STOP_WORDS = (
+    ARTICLES
+    | PREPOSITIONS
+    | word_set(
+        "and or but as while that this these those there here who which what where is are was were be been being has "
+        "have had it its his her their him them he she they some each other another very all s"
+    )
+)
+COLOURS = word_set("white black red blue green yellow brown orange pink purple gray grey silver gold colorful")
+SIZES = word_set("large small big little tall giant huge tiny long")
+NUMBERS = word_set("two three four five six several many few")
+
+
+def tokenize(text: str) -> list[str]:
+    """Lower-case words without accents or punctuation. "an" becomes "a": `sentence` chooses between them."""
+    plain = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return ["a" if word == "an" else word for word in re.findall(r"[^\W_]+", plain.casefold())]
+
+
+def holds(words: Sequence[str], phrase: Sequence[str]) -> bool:
+    """Whether `phrase` stands in `words`, whole and in order."""
+    return f" {' '.join(phrase)} " in f" {' '.join(words)} "
+
+
+@cache
+def _inflector() -> Any:
+    import inflect  # Takes seconds to import.
+
+    return inflect.engine()
+
+
+def with_article(name: str) -> str:
+    return str(_inflector().a(name))
+
+
+def plural_of(name: str) -> str:
+    """The plural; a name that is one already, such as "binoculars", stays as it is."""
+    *modifiers, head = name.split()
+    if head.endswith("s") and not head.endswith(("ss", "us", "is", "as", "os", "ns")):
+        return name
+    if "of" in modifiers:
+        return str(_inflector().plural_noun(name))
+    # inflect treats a capitalised word as a proper name, and knows its irregular nouns as whole words.
+    plural = str(_inflector().plural_noun(head.lower()))
+    return " ".join([*modifiers, head[0] + plural[1:] if head.istitle() else plural])
+
+
+def sentence(words: Sequence[str]) -> str:
+    """Join words, or many-word names, with a and an in agreement, a capital letter and a full stop."""
+    following = [*words[1:], ""]
+    agreed = [
+        with_article(after).split()[0] if word == "a" and after else word
+        for word, after in zip(words, following, strict=True)
+    ]
+    text = re.sub(r" s\b(?!-)", "'s", " ".join(agreed))
+    return f"{text[:1].upper()}{text[1:]}."

@@ -1,0 +1,1 @@
+"""Everything that makes the files in `noc/weights`. Serving code imports none of it."""

@@ -1,0 +1,95 @@
+"""Fits the confidence model, with its penalty and its report from folds by image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
+from sklearn.model_selection import GroupKFold
+from torch import Tensor
+
+from noc.confidence.model import ConfidenceModel, Examples, fit
+from noc.confidence.own import Judged
+from noc.errors import NocError
+from noc.progress import track
+
+FOLDS = 5
+PENALTIES = (1.0, 10.0, 1000.0)
+LEAST_IMAGES = 20
+LEAST_OF_EACH = 10
+
+
+@dataclass(frozen=True)
+class Quality:
+    auc: float
+    brier: float
+    log_loss: float
+    calibration_error: float
+    """The mean gap between confidence and the share of good ratings, over ten equal bands of confidence."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: ConfidenceModel
+    vector_penalty: float
+    predictions: Tensor
+    """Each from a fit that saw neither the picture nor, in a first fit, the caption."""
+
+
+def check_enough(judged: Sequence[Judged]) -> None:
+    images, good = len({pair.image for pair in judged}), sum(pair.good for pair in judged)
+    bad = sum(pair.judgements for pair in judged) - good
+    if images < LEAST_IMAGES or min(good, bad) < LEAST_OF_EACH:
+        raise NocError(
+            f"not enough data: a fit needs quality ratings of {LEAST_IMAGES} images, with {LEAST_OF_EACH} Excellent or "
+            f"Good and {LEAST_OF_EACH} Bad or Embarrassing; there are {images} images, with {good} and {bad}"
+        )
+
+
+def fit_by_folds(judged: Sequence[Judged], examples: Examples, start: ConfidenceModel | None = None) -> Fitted:
+    """Choose the vectors' penalty by held-out log loss, then fit to everything."""
+    images = np.unique([pair.image for pair in judged], return_inverse=True)[1]
+    # Flickr8k's captions recur under many pictures, and a fold must not reward learning them by heart.
+    captions = np.unique([pair.caption for pair in judged], return_inverse=True)[1] % FOLDS
+    predictions = torch.zeros(len(PENALTIES), len(judged))
+    scored = torch.zeros(len(judged), dtype=torch.bool)
+    for fold, (train, test) in enumerate(track(list(GroupKFold(FOLDS).split(images, groups=images)), "Folds")):
+        if start is None:
+            train, test = train[captions[train] != fold], test[captions[test] == fold]
+        scored[test] = True
+        for row, penalty in enumerate(PENALTIES):
+            predictions[row, test] = fit(examples[torch.from_numpy(train)], penalty, start)(examples.inputs[test])
+    best = int(np.argmin([quality(row[scored], examples[scored]).log_loss for row in predictions]))
+    held_out = predictions[best].masked_fill(~scored, torch.nan)
+    return Fitted(fit(examples, PENALTIES[best], start), PENALTIES[best], held_out)
+
+
+def shift_base_rate(model: ConfidenceModel, examples: Examples, base_rate: float) -> None:
+    """Move the intercept from the judged captions' share of good ones to the share expected of the captioners."""
+    model.bias += torch.tensor(base_rate).logit() - (examples.good / examples.judgements).mean().logit()
+
+
+def quality(predictions: Tensor, examples: Examples) -> Quality:
+    """Over single judgements, leaving out the pairs that have no prediction."""
+    examples, predictions = examples[~predictions.isnan()], predictions[~predictions.isnan()]
+    counts = torch.cat([examples.good, examples.judgements - examples.good]).numpy()
+    truth, chances = np.repeat([1, 0], len(predictions)), predictions.repeat(2).double().numpy()
+    gaps = np.bincount((10 * chances).clip(max=9).astype(int), counts * (chances - truth))
+    return Quality(
+        auc=float(roc_auc_score(truth, chances, sample_weight=counts)),
+        brier=float(brier_score_loss(truth, chances, sample_weight=counts)),
+        log_loss=float(log_loss(truth, chances, sample_weight=counts)),
+        calibration_error=float(np.abs(gaps).sum() / counts.sum()),
+    )
+
+
+def suggest_threshold(predictions: Tensor, examples: Examples) -> tuple[float, float]:
+    """The threshold that holds back the most bad ratings for the fewest good, and the share that it holds back.
+
+    A good caption lost counts three times a bad one shown: at that rate a calibrated model gives the paper's 0.25.
+    """
+    thresholds = torch.arange(0, 96, 5) / 100
+    held = (predictions < thresholds[:, None]).float()
+    best = int((held @ (examples.judgements - 4 * examples.good)).argmax())
+    return round(float(thresholds[best]), 2), float(held[best].mean())

@@ -1,0 +1,80 @@
+"""The optimisation loop: seeded step by step, so that a resumed run ends exactly where an unbroken one would."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+SAVE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    """Holds the checkpoints."""
+    seed: int = 0
+    device: str = "cpu"
+    inputs: str = ""
+    """A digest of all that the next stage depends on. A checkpoint made from other inputs is never resumed."""
+
+    def given(self, *inputs: object) -> "Run":
+        digest = hashlib.sha256(f"{self.inputs} {self.seed}".encode())
+        for item in inputs:
+            digest.update(item.cpu().numpy().tobytes() if isinstance(item, Tensor) else repr(item).encode())
+        return replace(self, inputs=digest.hexdigest()[:12])
+
+
+def steps_for(epochs: float, examples: int, batch: int) -> int:
+    return math.ceil(epochs * max(1, examples // batch))
+
+
+def warm_then_decay(progress: float) -> float:
+    return min(1.0, 0.05 + progress / 0.03, (1 - progress) / 0.6)
+
+
+def optimise(
+    run: Run,
+    stage: str,
+    model: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    steps: int,
+    loss_at: Callable[[int], Tensor],
+    clip: float | None = None,
+) -> None:
+    """Take `steps` steps, or those that an earlier run left, and leave the model in evaluation mode."""
+    path = run.folder / f"{stage.lower().replace(' ', '-')}-{run.inputs}.pt"
+    rates = [group["lr"] for group in optimiser.param_groups]
+    done = 0
+    if path.exists():
+        saved = torch.load(path, map_location=run.device)
+        model.load_state_dict(saved["model"])
+        optimiser.load_state_dict(saved["optimiser"])
+        done = saved["step"]
+    model.train()
+    saved_at, smoothed = time.monotonic(), None
+    with tqdm(range(done, steps), stage, total=steps, initial=done, mininterval=1, dynamic_ncols=True) as bar:
+        for step in bar:
+            torch.manual_seed(run.seed * 1_000_003 + step)
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = rate * warm_then_decay(step / steps)
+            optimiser.zero_grad()
+            loss = loss_at(step)
+            loss.backward()
+            if clip:
+                nn.utils.clip_grad_norm_(model.parameters(), clip)
+            optimiser.step()
+            smoothed = loss.item() if smoothed is None else 0.98 * smoothed + 0.02 * loss.item()
+            bar.set_postfix(loss=f"{smoothed:.2f}", refresh=False)
+            if step + 1 == steps or time.monotonic() - saved_at > SAVE_SECONDS:
+                run.folder.mkdir(parents=True, exist_ok=True)
+                draft = path.with_suffix(".part")
+                torch.save({"model": model.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, draft)
+                draft.replace(path)
+                saved_at = time.monotonic()
+    model.eval()

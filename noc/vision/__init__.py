@@ -1,0 +1,1 @@
+"""The frozen backbone, and the detectors of words and objects that read its features."""

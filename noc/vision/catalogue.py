@@ -1,0 +1,54 @@
+"""The object vocabulary: things that can be named without a paired caption. Stored as `objects.csv`."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+
+@dataclass(frozen=True)
+class Thing:
+    id: str
+    """A WordNet 3.0 noun offset, as ImageNet writes it; a second name for a sense follows after a hyphen."""
+    name: str
+    plural: str
+    """The same as `name` for a thing that is only spoken of in the plural."""
+    parent: str
+    """The id of the nearest broader thing that people would name, if there is one."""
+    group: str
+    """animal, artifact, food, plant, person, object or other."""
+    article: str
+    """What stands before one of it: "a", or nothing, as for "guacamole" and "binoculars"."""
+    everyday: bool = False
+    """Whether this is the thing that captions mean by the name, where they use it: the bat for baseball, say."""
+
+    @property
+    def meaning(self) -> str:
+        """WordNet's definition, from the copy that timm carries; empty for the few senses outside ImageNet."""
+        try:
+            return str(_glosses().label_name_to_description(self.id.partition("-")[0], detailed=True)).split(": ", 1)[1]
+        except KeyError:
+            return ""
+
+
+@cache
+def _glosses() -> Any:
+    from timm.data import ImageNetInfo
+
+    return ImageNetInfo("imagenet-22k")
+
+
+def read_catalogue(path: Path) -> list[Thing]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return TypeAdapter(list[Thing]).validate_python(list(csv.DictReader(file)))
+
+
+def write_catalogue(path: Path, things: Iterable[Thing]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, [field.name for field in fields(Thing)], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(map(asdict, things))

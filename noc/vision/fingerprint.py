@@ -1,0 +1,20 @@
+"""Tells one model's files from another's."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+SAMPLES = 64
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """A digest of each file's size and of evenly spaced blocks, so that gigabytes of weights take milliseconds."""
+    digest = hashlib.sha256()
+    for path in paths:
+        size = path.stat().st_size
+        digest.update(str(size).encode())
+        with path.open("rb") as file:
+            for start in range(0, size, max(16_384, size // SAMPLES)):
+                file.seek(start)
+                digest.update(file.read(16_384))
+    return digest.hexdigest()[:12]

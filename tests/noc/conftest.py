@@ -1,0 +1,43 @@
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from noc.web.examples import example_photos
+
+
+@pytest.fixture(scope="session")
+def photos():
+    """china, flower, astronaut, chelsea (a cat), coffee and motorcycle_left."""
+    return {path.stem: path for path in example_photos()}
+
+
+@pytest.fixture(scope="session")
+def engine():
+    from noc.engine import Engine
+
+    return Engine(shipped_confidence=True)
+
+
+@pytest.fixture
+def noc(engine, monkeypatch, capsys):
+    """Run the `noc` command in this process, with the backbone loaded once; give its status, output and errors."""
+    from noc import cli
+
+    for module in ("noc.engine", "noc.gallery.enrol"):
+        monkeypatch.setattr(f"{module}.Encoders", lambda *_: engine.encoders)
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["noc", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        output, errors = capsys.readouterr()
+        code = stop.value.code
+        return (1, output, errors + code) if isinstance(code, str) else (code or 0, output, errors)
+
+    return run
+
+
+@pytest.fixture
+def face_models(monkeypatch):
+    monkeypatch.setenv("NOC_FACE_MODELS", str(Path(find_spec("face_recognition_models").origin).parent / "models"))

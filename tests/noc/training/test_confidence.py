@@ -1,0 +1,83 @@
+import csv
+import json
+import shutil
+
+import pytest
+import torch
+from PIL import Image
+
+from noc.confidence.features import SIGNALS
+from noc.confidence.model import Examples, fit
+from noc.engine import Engine
+from noc.evaluation.cider import cider
+from noc.images import load_image
+from noc.training.confidence import quality, suggest_threshold
+from noc.training.judgements import read_export
+
+
+def test_the_fit_recovers_a_known_regression_and_the_papers_threshold():
+    torch.manual_seed(0)
+    inputs = torch.randn(4000, 5 + len(SIGNALS))
+    truth = (2 * inputs[:, -1] - 1).sigmoid()
+    examples = Examples(inputs, torch.binomial(torch.full_like(truth, 3), truth), torch.full_like(truth, 3))
+    predictions = fit(examples, vector_penalty=10)(inputs)
+    assert (predictions - truth).abs().mean() < 0.02
+    assert (
+        quality(predictions, examples).calibration_error < 0.02 < quality(predictions / 2, examples).calibration_error
+    )
+    assert suggest_threshold(predictions, examples)[0] == pytest.approx(0.25, abs=0.051)
+
+
+@pytest.fixture
+def export(tmp_path, photos):
+    """Simulated raters who like only the wrong caption, so that a refit has to move far."""
+    (tmp_path / "images").mkdir()
+    rows = [["task", "image", "image_file", "caption", "answer", "backed_off", "excluded"]]
+    for number in range(20):
+        Image.open(photos["chelsea"]).rotate(number).save(tmp_path / f"images/{number}.jpg")
+        start = ["quality", f"{number}.png", f"images/{number}.jpg"]
+        rows += [[*start, "A train at a station.", "good", "False", "False"], [*start, "A cat.", "bad", "", ""]] * 3
+        rows += [[*start, "This image is about a cat.", "good", "True", ""], [*start, "A cat.", "good", "", "True"]]
+    with (tmp_path / "judgements.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return tmp_path
+
+
+def test_back_offs_and_excluded_raters_are_left_out(export):
+    assert {(pair.caption, pair.good, pair.judgements) for pair in read_export(export)} == {
+        ("A train at a station.", 3, 3),
+        ("A cat.", 0, 3),
+    }
+
+
+def test_a_refit_is_used_is_rebuilt_for_a_new_encoder_and_leaves_the_shipped_model(
+    noc, engine, export, noc_home, photos
+):
+    status, output, _ = noc("train", "confidence", "--judgements", export)
+    areas = {line.split()[0]: float(line.split()[1]) for line in output.splitlines() if line[:5] in ("befor", "after")}
+    assert status == 0
+    assert areas["before"] < 0.1 < 0.9 < areas["after"]
+    assert "Suggested --threshold" in output
+    stored = noc_home / "confidence/refit.json"
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"encoder": "older"}))
+    (noc_home / "confidence/confidence.safetensors").unlink()
+    cat, captions = load_image(photos["chelsea"]), ["A train at a station.", "A cat."]
+    liked, disliked = Engine().confidences(cat, captions)
+    assert liked > disliked
+    assert json.loads(stored.read_text())["encoder"] == engine.fingerprint
+    assert Engine(shipped_confidence=True).confidences(cat, captions) == engine.confidences(cat, captions)
+
+
+def test_too_few_ratings_store_nothing(noc, export, noc_home):
+    file = export / "judgements.csv"
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:30]))
+    assert "not enough data" in noc("train", "confidence", "--judgements", export)[2]
+    assert not noc_home.exists()
+
+
+def test_cider_is_not_shifted_by_line_breaks_in_a_caption():
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+    references = {"1": ["a red bus on a road"], "2": ["two cats under one blanket"], "3": ["people flying big kites"]}
+    captions = {"1": "A red\rbus\u2028on\va road.", "2": "Two cats under one blanket.", "3": "Soup."}
+    assert cider(captions, references).round().tolist() == [1000, 1000, 0]
