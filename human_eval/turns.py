@@ -8,12 +8,13 @@ from human_eval.assignment import Action, serve
 from human_eval.screens import Done, Screen
 
 MAX_BATCH = 32
+_Turn = tuple[str, Action, Future[Screen | Done]]
 
 
 class TurnQueue:
     def __init__(self, database: Database, workers: Executor) -> None:
         self._database, self._workers = database, workers
-        self._waiting: dict[str, list[tuple[str, Action, Future[Screen | Done]]]] = {}
+        self._waiting: dict[str, list[_Turn]] = {}
         self._lock = threading.Lock()
 
     def submit(self, key: str, token: str, action: Action) -> Future[Screen | Done]:
@@ -21,17 +22,23 @@ class TurnQueue:
         future: Future[Screen | Done] = Future()
         future.set_running_or_notify_cancel()  # An answer is stored even if its sender hangs up.
         with self._lock:
+            # A study has one job among the workers at a time, or joins would starve behind a growing backlog.
+            if key not in self._waiting:
+                self._workers.submit(self._drain, key)
             self._waiting.setdefault(key, []).append((token, action, future))
-        self._workers.submit(self._serve, key)
         return future
 
-    def _serve(self, key: str) -> None:
+    def _drain(self, key: str) -> None:
         with self._lock:
-            waiting = self._waiting.pop(key, [])
-            if len(waiting) > MAX_BATCH:
-                self._waiting[key] = waiting[MAX_BATCH:]
-        if not (batch := waiting[:MAX_BATCH]):
-            return
+            batch, self._waiting[key] = self._waiting[key][:MAX_BATCH], self._waiting[key][MAX_BATCH:]
+        self._serve(key, batch)
+        with self._lock:
+            if self._waiting[key]:
+                self._workers.submit(self._drain, key)
+            else:
+                del self._waiting[key]
+
+    def _serve(self, key: str, batch: list[_Turn]) -> None:
         try:
             replies = serve(self._database, key, [(token, action) for token, action, _ in batch])
         except Exception as failure:

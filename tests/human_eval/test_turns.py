@@ -1,5 +1,5 @@
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from operator import methodcaller
 
 import pytest
@@ -15,6 +15,7 @@ def served_together(database, study, turns):
         workers.submit(queued.wait)
         futures = [queue.submit(study.key, token, action) for token, action in turns]
         queued.set()
+        wait(futures, timeout=60)
     return futures
 
 
@@ -38,3 +39,15 @@ def test_nobody_is_told_saved_when_the_transaction_fails(either_database, answer
     futures = served_together(either_database, study, [turn, (turn[0], lambda visit: 1 / 0)])
     assert [type(future.exception(0)) for future in futures] == [ZeroDivisionError] * 2
     assert sum(audit(either_database, study)) == 0
+
+
+def test_a_join_waits_for_one_batch_however_many_answers_are_queued(either_database, answering):
+    study, turn = answering
+    with ThreadPoolExecutor(1) as workers:
+        queue, queued = TurnQueue(either_database, workers), threading.Event()
+        workers.submit(queued.wait)
+        futures = [queue.submit(study.key, *turn) for _ in range(MAX_BATCH + 5)]
+        served_before_the_join = workers.submit(lambda: sum(future.done() for future in futures))
+        queued.set()
+        assert not wait(futures, timeout=60).not_done
+    assert served_before_the_join.result() == MAX_BATCH
