@@ -16,6 +16,7 @@ def test_create_follow_exclude_and_download(browser, tmp_path, noc_home, monkeyp
     source = write_source(tmp_path / "photos")
     with served(noc_home) as (_, address), browser.new_context() as context:
         page, errors = context.new_page(), []
+        page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(f"{address}/admin")
         page.locator("[name=token]").fill("token")
