@@ -48,7 +48,11 @@ def serve(
             sys.exit(f"Error: cannot listen on {host}, port {port} ({error.strerror}); choose another with --port")
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply waits 40 ms.
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        print(f"Demo: {url}/\n" * demo + f"Studies: {url}/admin", file=sys.stderr, flush=True)
+        print(
+            f"Demo: {url}/\n" * demo + f"Studies: {url}/admin (sign in with `human-eval admin-token`)",
+            file=sys.stderr,
+            flush=True,
+        )
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url if demo else f"{url}/admin"], daemon=True).start()
         # An access log would hold raters' ids and study keys.

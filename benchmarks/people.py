@@ -37,9 +37,8 @@ def main(faces: Path) -> None:
     theirs = [(person, names(path)) for person in known for path in people[person][REFERENCES:]]
     strangers = [names(path) for person in people if person not in known for path in people[person]]
     right = sum(said == [person] for person, said in theirs)
-    print(
-        f"Enrolled people: {right} of {len(theirs)} photos named rightly, {sum(bool(s) for _, s in theirs) - right} wrongly"
-    )
+    wrong = sum(bool(said) for _, said in theirs) - right
+    print(f"Enrolled people: {right} of {len(theirs)} photos named rightly, {wrong} wrongly")
     print(f"Strangers: {sum(map(bool, strangers))} of {len(strangers)} photos named")
 
 

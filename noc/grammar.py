@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from noc.search import Filter
-from noc.text import ARTICLES, COLOURS, NUMBERS, PREPOSITIONS, SIZES, STOP_WORDS, word_set
+from noc.text import ARTICLES, COLOURS, NUMBERS, PREPOSITIONS, SIZES, STOP_WORDS, tokenize, word_set
 from noc.vision.naming import Name
 from noc.vocabulary import END, UNKNOWN, Vocabulary
 
@@ -19,6 +19,10 @@ CLOSERS = word_set("it them him other up down out off outside inside around by t
 UNFINISHED = word_set("next front filled covered topped full holding wearing having carrying made couple")
 PEOPLE = word_set("man men woman women person people boy boys girl girls child children kid kids guy lady baby couple")
 SKIN = word_set("black white brown yellow red")
+SEVERAL = word_set("and people men women children couple group herd pair bunch family")
+PRONOUNS = word_set("it them him some each another other this that")
+PREDICATES = word_set("sitting standing holding wearing laying lying")
+FREQUENT = 1500
 POSSESSIVES = word_set("his her its their")
 LINKS = word_set("and with is are that sits stands rests lies flies swims hangs looks walks has")
 
@@ -32,9 +36,22 @@ class Grammar:
         self._nouns = self._mask(vocabulary.nouns)
         self._content = pad(vocabulary.content, (0, 2), value=True)
         self._open = self._mask((STOP_WORDS - CLOSERS) | SIZES | NUMBERS | UNFINISHED)
-        self._skin, self._people = self._mask(SKIN), self._mask(PEOPLE)
-        self._articles, self._adjectives = self._mask(ARTICLES), self._mask(COLOURS | SIZES)
+        self._skin, self._people = self._mask(SKIN), self._mask(PEOPLE | {"face", "faces", "skin"})
+        # A frequent word that never heads a phrase is an adjective wherever it follows an article.
+        frequent = self._mask(set(vocabulary.words[:FREQUENT]) - {"close", "few", "next"})
+        self._inside_phrase = self._mask(COLOURS | SIZES | {"and"}) | (frequent & self._content & ~self._nouns)
+        self._openers = self._mask(ARTICLES | (NUMBERS - {"few"}) | {"of"})
+        self._a, self._of = self._mask(["a"]), self._mask(["of"])
+        self._after_modifier = self._mask(STOP_WORDS - {"and", "very", "other"} | PREDICATES)
+        self._after_of = self._after_modifier & ~self._mask(ARTICLES | POSSESSIVES | PRONOUNS)
+        self._after_modifier[END] = self._after_of[END] = True
+        self._plurals = self._nouns & self._mask(
+            w for w in vocabulary.words if w[-1] == "s" and w[-2:] not in ("ss", "us", "is")
+        )
         self._twins = torch.tensor([*map(self._twin, vocabulary.words), *reversed(self.names)])
+        self._reciprocal, self._several = self._mask(["each", "together"]), self._mask(NUMBERS | SEVERAL)
+        self._several[self.names[1]] = True
+        self._several |= self._plurals
         participles = {word for word in vocabulary.words if word.endswith(("ing", "ed"))} - set(vocabulary.nouns)
         self._after_name = self._mask(PREPOSITIONS | LINKS | participles)
         self._after_name[END] = True
@@ -57,9 +74,11 @@ class Grammar:
         banned = self._unsayable | (self._nouns & self._content & (torch.maximum(seen, seen[self._twins]) < floor))
         if name:
             banned[name.forms] = True
+            banned |= self._mask(tokenize(name.thing.name)[-1:] + tokenize(name.thing.plural)[-1:])
+            banned[self.names[1]] = not name.may_be_several
         else:
             banned[list(self.names)] = True
-        filters: list[Filter] = [lambda _: banned, self._repeats, self._early_ends, self._skin_colours]
+        filters: list[Filter] = [lambda _: banned, self._repeats, self._headless, self._early_ends, self._misfits]
         return [*filters, lambda history: self._misplaced(history, name)] if name else filters
 
     def _repeats(self, history: Tensor) -> Tensor:
@@ -67,15 +86,23 @@ class Grammar:
         said = said.scatter(1, torch.cat([history, self._twins[history]], dim=1), True)
         return said & self._content
 
+    def _headless(self, history: Tensor) -> Tensor:
+        """A phrase keeps its noun. With the likely nouns banned, a model would else write "a large in front of"."""
+        opener = torch.full((len(history),), END)
+        for tokens in history[:, -4:].T:
+            opener = torch.where(self._openers[tokens], tokens, opener.masked_fill(~self._inside_phrase[tokens], END))
+        unfinished = torch.where(self._of[history[:, -1:]], self._after_of, self._after_modifier)
+        return (self._openers[opener, None] & unfinished) | (self._a[opener, None] & self._plurals)
+
     def _early_ends(self, history: Tensor) -> Tensor:
-        last = history[:, -1]
-        dangling = self._adjectives[last] & self._articles[history[:, -2:]].any(1)
         banned = torch.zeros(len(history), len(self._content), dtype=torch.bool)
-        banned[:, END] = self._open[last] | dangling | (history.shape[1] < 3)
+        banned[:, END] = self._open[history[:, -1]] | (history.shape[1] < 3)
         return banned
 
-    def _skin_colours(self, history: Tensor) -> Tensor:
-        return self._skin[history[:, -1:]] & self._people
+    def _misfits(self, history: Tensor) -> Tensor:
+        """No colour for a person's skin, and no "each other" for one thing alone."""
+        alone = ~self._several[history].any(1, keepdim=True)
+        return (self._skin[history[:, -1:]] & self._people) | (alone & self._reciprocal)
 
     def _misplaced(self, history: Tensor, name: Name) -> Tensor:
         """A name heads its phrase, which rules out "a teddy okapi" and "a toucan feeder"."""

@@ -40,24 +40,30 @@ class Perception:
         self, vocabulary: Vocabulary, detector: ConceptDetector, objects: ObjectDetector, landmarks: LandmarkRecogniser
     ) -> None:
         self._detector, self.objects, self.landmarks = detector, objects, landmarks
-        self._namer = Namer(self.objects, vocabulary)
+        self.namer = Namer(self.objects, vocabulary)
         self._people = vocabulary.mask(PEOPLE)
-        animals = [thing for thing in self.objects.things if thing.group == "animal" and thing.everyday]
-        self._animals = vocabulary.mask(form for thing in animals for form in (thing.name, thing.plural))
+        everyday = [thing for thing in objects.things if thing.everyday]
+        self._living = {
+            group: vocabulary.mask(form for t in everyday if t.group == group for form in (t.name, t.plural))
+            for group in ("animal", "plant")
+        }
 
     def __call__(self, features: Tensor, entries: Sequence[Entry] = ()) -> Scene:
         logits = self._detector(features)
         scores = self.objects(features)
         landmark = self._own_landmark(features, entries) or self.landmarks(features)
         sighting = self._own_object(features, entries)
-        if not sighting and scores.best and not self._is_person_taken_for_animal(scores.best.thing, logits):
+        if not sighting and scores.best and not self._is_mistaken_person(scores.best.thing, logits):
             sighting = scores.best
-        name = replace(self._namer.name(sighting.index, logits), thing=sighting.thing) if sighting else None
+        name = replace(self.namer.name(sighting.index, logits), thing=sighting.thing) if sighting else None
         return Scene(features, logits, scores.probabilities, sighting, name, landmark)
 
-    def _is_person_taken_for_animal(self, thing: Thing, logits: Tensor) -> bool:
+    def _is_mistaken_person(self, thing: Thing, logits: Tensor) -> bool:
+        """Whether the picture shows people and hardly any animal, or plant: Jasmine and Rose are women's names too."""
+        if thing.group not in self._living:
+            return False
         seen = logits.sigmoid()
-        return thing.group == "animal" and bool(seen[self._people].sum() > max(0.3, 4 * seen[self._animals].sum()))
+        return float(seen[self._people].sum()) > max(0.3, 4 * float(seen[self._living[thing.group]].sum()))
 
     def _own(
         self, kind: str, features: Tensor, entries: Sequence[Entry], known: Tensor

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from torch import Tensor
 
 from noc.confidence.model import ConfidenceModel
+from noc.entities.kinds import KINDS
 from noc.entities.rewrite import with_landmark, with_people
 from noc.models import Models
 from noc.records import Entity, Record
@@ -49,28 +50,28 @@ class Systems:
     def _noc(self, scene: Scene) -> tuple[list[str], Tensor]:
         noc = self._models.noc
         logits = noc.model.classifier(scene.features)
-        return _naming(lambda name: noc.caption(logits, name), scene.name), logits
+        return self._naming(lambda name: noc.caption(logits, name), scene.name), logits
 
     def _pipeline(self, scene: Scene, entities: bool) -> tuple[list[str], Tensor]:
-        # A landmark's own name says more than "a campanile" would.
-        is_landmark = entities and scene.landmark and not (scene.sighting and scene.sighting.taught)
-        words = _naming(
-            lambda name: self._models.pipeline.caption(scene.features, scene.logits, name),
-            None if is_landmark else scene.name,
-        )
+        name = scene.name
+        if entities and scene.landmark and not (scene.sighting and scene.sighting.taught):
+            # The sentence is planned around the landmark, whose own name says more than "a campanile" would.
+            kind = KINDS[scene.landmark.landmark.kind]
+            name = self._models.perception.namer.generic(kind.noun, kind.nouns) if kind.noun in kind.nouns else None
+        words = self._naming(lambda name: self._models.pipeline.caption(scene.features, scene.logits, name), name)
         if words and entities and scene.people:
             words = with_people(words, [person.name for person in scene.people], scene.faces, self._nouns)
         if words and entities and scene.landmark:
             words = with_landmark(words, scene.landmark.landmark, self._nouns)
         return words, scene.logits
 
-
-def _naming(decode: Callable[[Name | None], list[str]], name: Name | None) -> list[str]:
-    """Decode freely; decode again with the name required only if that caption leaves it out."""
-    free = decode(None)
-    if not name or any(holds(free, tokenize(form)) for form in (name.thing.name, name.thing.plural)):
-        return free
-    return decode(name) or free
+    def _naming(self, decode: Callable[[Name | None], list[str]], name: Name | None) -> list[str]:
+        """Require the name, unless it is an everyday one that the caption holds anyway."""
+        if name and name.thing.id and tokenize(name.thing.name)[-1] in self._nouns:
+            free = decode(None)
+            if any(holds(free, tokenize(form)) for form in (name.thing.name, name.thing.plural)):
+                return free
+        return decode(name) or decode(None)
 
 
 def _entities(scene: Scene) -> list[Entity]:

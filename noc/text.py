@@ -70,5 +70,5 @@ def sentence(words: Sequence[str]) -> str:
         with_article(after).split()[0] if word == "a" and after else word
         for word, after in zip(words, following, strict=True)
     ]
-    text = re.sub(r" s\b(?!-)", "'s", " ".join(agreed))
+    text = re.sub(r" s\b(?!-)", "'s", re.sub(r"\bit s\b", "its", " ".join(agreed)))
     return f"{text[:1].upper()}{text[1:]}."

@@ -79,7 +79,8 @@ def list_entities() -> None:
 @entities.command("remove")
 def remove_entity(name: Name, kind: Annotated[Kind | None, typer.Option()] = None) -> None:
     """Delete a landmark or a person, with all their stored photos and vectors."""
-    Gallery().remove(name, *([kind.value] if kind else ["landmark", "person"]))
+    kinds: list[EntryKind] = [kind.value] if kind else ["landmark", "person"]
+    Gallery().remove(name, *kinds)
     tell(f"Removed {name}.")
 
 

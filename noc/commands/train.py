@@ -89,22 +89,25 @@ def confidence(
     judgements: Annotated[Path | None, typer.Option(help="A study's export, to refit under NOC_HOME.")] = None,
     flickr8k: Annotated[Path | None, typer.Option(help="Flickr8k's judgements, for a first fit in --weights.")] = None,
     features: Annotated[list[Path] | None, typer.Option(help="With --flickr8k: the pictures' features.")] = None,
+    validation: Annotated[Path | None, typer.Option(help="With --flickr8k: COCO-format photos to caption.")] = None,
     base_rate: Annotated[
-        float, typer.Option(min=0.01, max=0.99, help="With --flickr8k: the share of good captions to assume.")
-    ] = 0.5,
+        float, typer.Option(min=0.01, max=0.99, help="The share of their captions taken to be good, as in the paper.")
+    ] = 0.734,
     weights: Weights = None,
     device: Device = "cpu",
 ) -> None:
     """Fit the confidence model to human judgements."""
     if judgements and not flickr8k:
         _refit(judgements, weights, device)
-    elif flickr8k and features and weights and not judgements:
-        _first_fit(flickr8k, features, weights, base_rate)
+    elif flickr8k and features and validation and weights and not judgements:
+        _first_fit(flickr8k, features, validation, weights, base_rate)
     else:
-        raise NocError("give either --judgements EXPORT_DIR, or --flickr8k DIR with --features and --weights")
+        raise NocError(
+            "give either --judgements EXPORT_DIR, or --flickr8k DIR with --features, --validation and --weights"
+        )
 
 
-def _first_fit(folder: Path, features: list[Path], weights: Path, base_rate: float) -> None:
+def _first_fit(folder: Path, features: list[Path], validation: Path, weights: Path, base_rate: float) -> None:
     from noc.models import Models
     from noc.training.confidence import check_enough, fit_by_folds, quality, shift_base_rate
     from noc.training.judgements import read_flickr8k
@@ -113,10 +116,11 @@ def _first_fit(folder: Path, features: list[Path], weights: Path, base_rate: flo
     judged, known = read_flickr8k(folder, "fit"), read_features(features)
     check_enough(judged)
     rows_for(sorted({pair.image for pair in judged}), known, folder)
-    examples = Models(weights).examples(judged, known)
+    models, photos = Models(weights), _ordinary([validation], features)
+    examples = models.examples(judged, known)
     fitted = fit_by_folds(judged, examples)
     _print_quality({"held out": quality(fitted.predictions, examples)})
-    shift_base_rate(fitted.model, examples, base_rate)
+    shift_base_rate(fitted.model, models, photos, base_rate)
     fitted.model.save(weights / "confidence.safetensors")
 
 
@@ -179,14 +183,21 @@ def objects(
 
 
 @train.command()
-def landmarks(out: Out, knowledge_base: KnowledgeBase = None, work: Work = WORK, device: Device = "cpu") -> None:
+def landmarks(
+    out: Out,
+    ordinary: Ordinary,
+    features: Features,
+    knowledge_base: KnowledgeBase = None,
+    work: Work = WORK,
+    device: Device = "cpu",
+) -> None:
     """Encode a knowledge base of landmarks. Run it after every edit of one."""
     from noc.entities.knowledge import SHIPPED_LANDMARKS, read_landmarks
     from noc.training.names import save_landmarks
     from noc.training.prompts import PromptEncoder
 
     entries = read_landmarks(knowledge_base or SHIPPED_LANDMARKS)
-    save_landmarks(out, entries, PromptEncoder(work / "prompts", device))
+    save_landmarks(out, entries, PromptEncoder(work / "prompts", device), _ordinary(ordinary, features))
     tell(f"Wrote {len(entries)} landmarks to {out}.")
 
 
@@ -202,14 +213,17 @@ def prune(
 ) -> None:
     """Drop or merge the landmarks that cannot be told apart, or that fire on ordinary photos."""
     from noc.entities.knowledge import SHIPPED_LANDMARKS, read_landmarks, write_landmarks
+    from noc.entities.landmarks import LandmarkRecogniser
     from noc.training import pruning
+    from noc.training.names import landmark_offsets
     from noc.training.prompts import PromptEncoder
     from noc.vision.features import read_features
 
     entries, photos = read_landmarks(knowledge_base or SHIPPED_LANDMARKS), _ordinary(ordinary, features)
     vectors = PromptEncoder(work / "prompts", device)([entry.prompt for entry in entries], "landmarks")
     known = read_features([labelled] if labelled else [])
-    pruned = pruning.prune(entries, vectors, photos, [(name.split("/")[0], row) for name, row in known.items()])
+    recogniser = LandmarkRecogniser(entries, vectors, landmark_offsets(entries, vectors, photos))
+    pruned = pruning.prune(recogniser, photos, [(name.split("/")[0], row) for name, row in known.items()])
     write_landmarks(output, pruned.kept)
     for identifier, reason in pruned.reasons.items():
         print(f"{identifier}: {reason}")

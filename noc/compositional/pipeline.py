@@ -18,7 +18,7 @@ from noc.vocabulary import END, Vocabulary
 
 WIDTH = 24
 LEAST_CANDIDATES = 30
-FLOOR = 0.01
+FLOOR = 0.03
 SIGNALS = (
     "log-likelihood",
     "length",

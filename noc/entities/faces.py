@@ -12,6 +12,8 @@ from noc.vision.fingerprint import fingerprint
 
 SHAPE_MODEL = "shape_predictor_5_face_landmarks.dat"
 FACE_MODEL = "dlib_face_recognition_resnet_model_v1.dat"
+LEAST_DETECTION = 0.35
+"""Stricter than dlib's default of 0, at which a badge or a fold of cloth can pass for a second face."""
 SMALLEST_SIDE = 320
 """The detector misses faces under 80 pixels, so small pictures are enlarged to this."""
 
@@ -60,7 +62,7 @@ class FaceEncoder:
         pixels = np.pad(pixels, ((32, 32), (32, 32), (0, 0)), mode="edge")  # A tight portrait needs a margin.
         faces = [
             Face(Image.fromarray(self._dlib.get_face_chip(pixels, self._shapes(pixels, box))), box.left())
-            for box in self._detector(pixels)
+            for box in self._detector.run(pixels, 0, LEAST_DETECTION)[0]
         ]
         return sorted(faces, key=lambda face: face.left)
 

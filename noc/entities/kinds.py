@@ -9,7 +9,7 @@ from noc.text import word_set
 class Kind:
     preposition: str
     noun: str
-    """What a caption without the name would call it."""
+    """What a caption without the name would call it. If this is not among `nouns`, the place is mostly a setting."""
     nouns: frozenset[str]
 
 
@@ -42,8 +42,8 @@ _KINDS = {
     "mountain volcano hill": Kind("near", "mountain", word_set(_LAND)),
     "rock cliff canyon glacier": Kind("at", "rock", word_set(_LAND)),
     "waterfall": Kind("at", "waterfall", word_set("waterfall")),
-    "lake river canal": Kind("at", "water", word_set(f"{_WATER} canal")),
-    "bay spring": Kind("at", "water", word_set(f"{_WATER} bay")),
+    "lake river canal": Kind("at", "lake", word_set(f"{_WATER} canal")),
+    "bay spring": Kind("at", "lake", word_set(f"{_WATER} bay")),
     "beach island": Kind("at", "beach", word_set("beach island")),
 }
 KINDS = {name: kind for names, kind in _KINDS.items() for name in names.split()}

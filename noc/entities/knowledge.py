@@ -9,7 +9,8 @@ from noc.entities.kinds import KINDS
 from noc.errors import NocError
 
 SHIPPED_LANDMARKS = Path(__file__).with_name("landmarks.csv")
-COLUMNS = ("id", "name", "aliases", "kind", "city", "country")
+COLUMNS = ("id", "name", "aliases", "kind", "city", "country", "fame")
+WORLD_FAMOUS = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Landmark:
     kind: str
     city: str = ""
     country: str = ""
+    fame: int = 1
+    """1, 2 for a country's best known, or 3 for world-famous: a prior for which of two lookalikes is photographed."""
 
     @property
     def title(self) -> str:
@@ -56,15 +59,16 @@ def read_landmarks(path: Path) -> list[Landmark]:
 def _landmark(cells: list[str], where: str) -> Landmark:
     if len(cells) != len(COLUMNS) or not all(cells[:2]):
         raise NocError(f"{where}: a landmark needs {len(COLUMNS)} cells, with an id and a name")
-    identifier, name, aliases, kind, city, country = cells
+    identifier, name, aliases, kind, city, country, fame = cells
     if kind.lower() not in KINDS:
         raise NocError(f"{where}: the kind {kind!r} is not one of {', '.join(sorted(KINDS))}")
-    return Landmark(
-        identifier, name, tuple(filter(None, map(str.strip, aliases.split(";")))), kind.lower(), city, country
-    )
+    if fame not in ("1", "2", "3"):
+        raise NocError(f"{where}: the fame {fame!r} is not 1, 2 or 3")
+    others = tuple(filter(None, map(str.strip, aliases.split(";"))))
+    return Landmark(identifier, name, others, kind.lower(), city, country, int(fame))
 
 
 def write_landmarks(path: Path, landmarks: Iterable[Landmark]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        rows = ((x.id, x.name, ";".join(x.aliases), x.kind, x.city, x.country) for x in landmarks)
+        rows = ((x.id, x.name, ";".join(x.aliases), x.kind, x.city, x.country, x.fame) for x in landmarks)
         csv.writer(file, lineterminator="\n").writerows([COLUMNS, *rows])

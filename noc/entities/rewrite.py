@@ -29,9 +29,12 @@ def with_landmark(words: Sequence[str], landmark: Landmark, nouns: Collection[st
         return [*words, *kind.preposition.split(), landmark.name]
     first = generic[0]
     rest = list(words[first.end :])
-    if _restates(rest, kind):
-        rest = []
     before = list(words[: first.start])
+    if _restates(rest, kind) or (not before and rest[:1] == ["with"] and (rest[-1] != "background" or "sky" in rest)):
+        rest = []
+    for wrong in (["on", "top", "of"], ["on"], ["in"]):
+        if before[-len(wrong) :] == wrong and kind.noun in ("building", "tower", "statue"):
+            before[-len(wrong) :] = kind.preposition.split()
     if before[-3:] == ["a", "body", "of"]:
         del before[-3:]
     if not before and not rest:

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from noc.gallery.store import Entry
 
 # Chosen on the validation splits; docs/model-card.md has the method.
-LEAST_LIKENESS = 0.5
+LEAST_LIKENESS = 0.45
 """The cosine to the mean of an entry's photos, after the average picture is taken from both."""
 LEAST_MATCH = 0.11
 HEAD_START = 0.01

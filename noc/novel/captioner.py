@@ -19,7 +19,7 @@ class DecodingSettings:
     width: int = 5
     word_bonus: float = 0.3
     """Added to a sentence's log-likelihood for each word, since likelihood alone favours the shortest."""
-    floor: float = 0.01
+    floor: float = 0.04
 
 
 class NocCaptioner:

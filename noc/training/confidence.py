@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.optimize import brentq
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 from sklearn.model_selection import GroupKFold
 from torch import Tensor
@@ -12,7 +13,10 @@ from torch import Tensor
 from noc.confidence.model import ConfidenceModel, Examples, fit
 from noc.confidence.own import Judged
 from noc.errors import NocError
+from noc.models import Models
 from noc.progress import track
+from noc.records import DEFAULT_SYSTEMS
+from noc.systems import Systems
 
 FOLDS = 5
 PENALTIES = (1.0, 10.0, 1000.0)
@@ -65,9 +69,17 @@ def fit_by_folds(judged: Sequence[Judged], examples: Examples, start: Confidence
     return Fitted(fit(examples, PENALTIES[best], start), PENALTIES[best], held_out)
 
 
-def shift_base_rate(model: ConfidenceModel, examples: Examples, base_rate: float) -> None:
-    """Move the intercept from the judged captions' share of good ones to the share expected of the captioners."""
-    model.bias += torch.tensor(base_rate).logit() - (examples.good / examples.judgements).mean().logit()
+def shift_base_rate(model: ConfidenceModel, models: Models, photos: Tensor, base_rate: float) -> None:
+    """Move the intercept until the captioners' own captions of `photos` have a mean confidence of `base_rate`.
+
+    Most judged captions were retrieved for other pictures and are wrong, so their base rate is not the captioners'.
+    """
+    systems, rows = Systems(models, model, version=""), []
+    for scene in map(models.perception, track(photos, "Own captions")):
+        captions = [systems.record("", scene, system, threshold=0).caption for system in DEFAULT_SYSTEMS]
+        rows.append(models.reader.inputs(scene, captions))
+    logits = model.logits(torch.cat(rows))
+    model.bias += brentq(lambda shift: float((logits + shift).sigmoid().mean()) - base_rate, -50, 50)
 
 
 def quality(predictions: Tensor, examples: Examples) -> Quality:

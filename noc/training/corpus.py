@@ -13,7 +13,7 @@ from torch.nn.functional import normalize
 from noc.coco import open_text, read_captions
 from noc.errors import NocError
 from noc.text import ARTICLES, COLOURS, NUMBERS, SIZES, STOP_WORDS, tokenize
-from noc.training.name_lists import OFFENSIVE, SENSITIVE
+from noc.training.name_lists import OFFENSIVE, PROPER, SENSITIVE
 from noc.vision.catalogue import Thing
 from noc.vision.features import rows_for
 from noc.vocabulary import END, SPECIAL, Vocabulary
@@ -141,7 +141,7 @@ def build_vocabulary(
         nouns=tuple(w for w in words if w not in modifiers and heads[w] >= max(2 * min_count, 0.15 * counts[w])),
         unpaired=tuple(word for word in words if word not in seen),
         paired_names=tuple(sorted(names)),
-        withheld=tuple(word for word in words if word in SENSITIVE | OFFENSIVE or word.isdigit()),
+        withheld=tuple(word for word in words if word in SENSITIVE | OFFENSIVE | PROPER or word.isdigit()),
     )
 
 

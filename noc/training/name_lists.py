@@ -28,6 +28,12 @@ SENSITIVE = word_set(
     "ugly sexy naked nude topless homeless drunk gay lesbian midget"
 )
 
+# Only the entity recognisers name a place or a person.
+PROPER = word_set(
+    "ben eiffel london york paris washington chicago england america china asia africa india japan canada california "
+    "boston broadway oklahoma europe florida"
+)
+
 # Made things that take no article.
 UNCOUNTED = word_set(
     "armor armour artillery circuitry clothing earthenware equipment footwear furniture jewelry knitwear luggage "
@@ -59,6 +65,7 @@ NAMES = {
     "n02892201": "memorial tablet",
     "n02113186": "Cardigan Welsh corgi",
     "n02113023": "Pembroke Welsh corgi",
+    "n02096585": "Boston terrier",
     "n02098413": "Lhasa apso",
     "n02096177": "cairn terrier",
     "n02123045": "tabby cat",

@@ -62,7 +62,7 @@ def train_jointly(materials: Materials, model: NocModel) -> None:
         loss = loss + image_loss(model.classifier(images.to(device)), labels.to(device), model.classifier.content)
         return loss + text_loss(model, *materials.text_batch(text_steps + step, recipe.batch))
 
-    groups = [
+    groups: list[dict[str, object]] = [
         {"params": _language_parameters(model)},
         {"params": list(model.classifier.parameters()), "lr": recipe.joint_learning_rate / 10},
     ]

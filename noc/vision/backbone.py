@@ -79,7 +79,7 @@ class ImageEncoder:
     @torch.no_grad()
     def __call__(self, pictures: Sequence[Image.Image]) -> Tensor:
         resized = [picture.resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR) for picture in pictures]
-        pixels = torch.from_numpy(np.stack(resized)).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
+        pixels = torch.from_numpy(np.array(resized)).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
         return normalize(self._tower(pixel_values=pixels).pooler_output, dim=-1).cpu()
 
 

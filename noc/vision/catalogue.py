@@ -25,6 +25,8 @@ class Thing:
     """What stands before one of it: "a", or nothing, as for "guacamole" and "binoculars"."""
     everyday: bool = False
     """Whether this is the thing that captions mean by the name, where they use it: the bat for baseball, say."""
+    familiar: bool = True
+    """Whether it is a well-known class, or ordinary text uses the name in this sense."""
 
     @property
     def meaning(self) -> str:

@@ -1,5 +1,6 @@
 """Gives an object's name a place in a language model that never read it, through the caption nouns most like it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from noc.vision.catalogue import Thing
-from noc.vision.objects import ObjectDetector
+from noc.vision.objects import TOO_BROAD, ObjectDetector
 from noc.vocabulary import Vocabulary
 
 LOOKALIKES = 8
@@ -21,6 +22,12 @@ class Name:
     """Two rows of word ids: the lookalike nouns in the singular and in the plural, best first."""
     weights: Tensor
     """Of the first few lookalikes, which stand in for the name. They sum to one."""
+    several: float = 0.5
+    """The chance that the picture shows more than one."""
+
+    @property
+    def may_be_several(self) -> bool:
+        return self.several > 0.3
 
     @property
     def stand_ins(self) -> Tensor:
@@ -29,19 +36,22 @@ class Name:
     def sighted(self, logits: Tensor, probability: float = 1.0) -> Tensor:
         """The detector's logits as they would be if the thing were its stand-ins, and none of its other lookalikes."""
         seen = logits.sigmoid()
-        numbers = seen[self.forms].sum(1) + torch.tensor([0.02, 0.0])
         strength = probability * seen[self.forms.unique()].sum().clamp(0.7, 0.9)
         seen[self.forms] = seen[self.forms].clamp(max=0.01)
-        shares = strength * (numbers / numbers.sum())[:, None] * self.weights
+        shares = strength * torch.tensor([[1 - self.several], [self.several]]) * self.weights
         seen.index_put_((self.stand_ins,), shares, accumulate=True)
         return seen.logit(eps=1e-7)
 
 
 class Namer:
     def __init__(self, objects: ObjectDetector, vocabulary: Vocabulary) -> None:
-        self._objects = objects
+        self._objects, self._index = objects, vocabulary.index
         self._centre = objects.vectors.mean(0)
-        nouns = set(vocabulary.nouns) - set(vocabulary.withheld)
+        nouns = (
+            set(vocabulary.nouns)
+            - set(vocabulary.withheld)
+            - (TOO_BROAD - {"animal", "food", "person", "man", "woman"})
+        )
         self._rows = [row for row, t in enumerate(objects.things) if t.everyday and t.name in nouns]
         things = [objects.things[row] for row in self._rows]
         index = vocabulary.index
@@ -64,4 +74,13 @@ class Namer:
         seen = logits.sigmoid()[self._forms].sum(0)
         best = (likeness + 0.06 * (seen + 1e-4).log()).topk(min(LOOKALIKES, len(likeness)))
         close = best.indices[best.values > best.values[0] - 0.35]
-        return Name(thing, self._forms[:, close], (12 * best.values[: min(STAND_INS, len(close))]).softmax(0))
+        forms, weights = self._forms[:, close], (12 * best.values[: min(STAND_INS, len(close))]).softmax(0)
+        one, many = (logits.sigmoid()[forms] * (forms[0] != forms[1])).sum(1).tolist()
+        return Name(thing, forms, weights, many / (one + many + 0.02))
+
+    def generic(self, noun: str, lookalikes: Collection[str]) -> Name | None:
+        """One `noun` that has to be said, in place of all its `lookalikes`; none if the vocabulary lacks it."""
+        if noun not in self._index:
+            return None
+        tokens = [self._index[word] for word in (noun, *sorted(lookalikes)) if word in self._index]
+        return Name(Thing("", noun, noun, "", "other", "a"), torch.tensor([tokens, tokens]), torch.ones(1), several=0)

@@ -1,5 +1,6 @@
 """The broad object detector (the pipeline's second classifier, and NOC's rows for words without paired captions)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,14 @@ from torch import Tensor
 
 from noc.checkpoint import load_checkpoint
 from noc.errors import NocError
+from noc.text import word_set
 from noc.vision.catalogue import Thing, read_catalogue
+
+TOO_BROAD = word_set(
+    "animal food person man woman boy girl child device structure equipment container system machine fabric material "
+    "covering surface area support instrument tool utensil clothing furniture enclosure vehicle item product"
+)
+"""Names that would tell a reader less than the caption does without them."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +26,12 @@ class ObjectSettings:
 
     sharpness: float = 150
     """Turns cosines into logits."""
-    least_match: float = 0.10
+    least_match: float = 0.118
     """The best match below which the picture shows none of the things."""
     least_share: float = 0.35
     """The probability that a thing needs, with its kinds, to be named; short of it, its parent is tried."""
+    obscure_share: float = 0.75
+    """The same for a name that hardly any text uses."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,11 @@ class ObjectDetector:
         parent = self._parents[row]
         return [row] if parent is None else [row, *self.lineage(parent)]
 
+    def _needed(self, row: int) -> float:
+        if self.things[row].name in TOO_BROAD:
+            return math.inf
+        return self.settings.least_share if self.things[row].familiar else self.settings.obscure_share
+
     def __call__(self, features: Tensor) -> ObjectScores:
         matches = self.vectors @ features + self.offsets
         own = (self.settings.sharpness * matches).softmax(0)
@@ -74,7 +89,7 @@ class ObjectDetector:
         presence = torch.sigmoid(self.settings.sharpness * (matches.max() - self.settings.least_match) + 1)
         best = None
         if matches.max() >= self.settings.least_match:
-            supported = (row for row in self.lineage(int(own.argmax())) if shares[row] >= self.settings.least_share)
+            supported = (row for row in self.lineage(int(own.argmax())) if shares[row] >= self._needed(row))
             if (row := next(supported, None)) is not None:
                 best = Sighting(row, self.things[row], float(shares[row] * presence), self.things[row].meaning)
         return ObjectScores(shares * presence, best)

@@ -89,7 +89,7 @@ def build_page(demo: Demo) -> gr.Blocks:
                 sources: Any = ["upload", "clipboard", "webcam"]
                 photo = gr.Image(label="Photo", sources=sources, height=350, format="png", buttons=[], elem_id="photo")
                 # Gradio's own decoding garbles several formats, so the handlers take the file untouched.
-                photo.preprocess = lambda payload: payload and payload.path  # type: ignore[method-assign]
+                photo.preprocess = lambda payload: payload.path if payload else None  # type: ignore[method-assign]
                 samples = [[str(path)] for path in examples]
                 gallery = gr.Dataset(
                     label="Examples", components=[photo], samples=samples, type="index", elem_id="examples"
@@ -137,13 +137,14 @@ def build_page(demo: Demo) -> gr.Blocks:
 
 def mount_demo(app: FastAPI, engine: Engine) -> None:
     """Mount at the root, so after every other route."""
-    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
+    fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     gr.mount_gradio_app(
         app,
         build_page(Demo(engine)),
         path="",
         theme=gr.themes.Default(primary_hue="indigo", neutral_hue="slate", radius_size="lg", **fonts),
         css_paths=Path(__file__).with_name("demo.css"),
+        head_paths=Path(__file__).with_name("head.html"),
         footer_links=[],
         run_history=False,
         show_error=False,

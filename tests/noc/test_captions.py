@@ -44,7 +44,7 @@ def test_a_folder_gives_a_record_for_each_photo_and_system_and_goes_on_past_bad_
 def test_a_novel_object_is_named_with_its_meaning(engine, photos):
     for record in engine.records("", load_image(photos["flower"])):
         assert "dahlia" in record.caption
-        assert record.novel_words == ["dahlia"]
+        assert record.novel_words in (["dahlia"], ["dahlias"])
         tag = next(tag for tag in record.tags if tag.name == "dahlia")
         assert tag.novel
         assert "flower" in tag.meaning

@@ -52,7 +52,14 @@ def test_any_language_model_is_held_to_the_grammar(seed):
         assert {"fat", "bird", "birds", "tree", "trees", "<unknown>"}.isdisjoint(words)
         assert words[-1] not in ("a", "on", "two")
         assert words.count("man") <= 1
-        assert {("black", "man"), ("toucan", "man"), ("man", "toucan"), ("a", "toucans")}.isdisjoint(pairwise(words))
+        assert {
+            ("black", "man"),
+            ("toucan", "man"),
+            ("man", "toucan"),
+            ("a", "toucans"),
+            ("a", "on"),
+            ("two", "on"),
+        }.isdisjoint(pairwise(words))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from noc.entities.landmarks import LandmarkRecogniser
 from noc.errors import NocError
 from noc.training.pruning import prune
 
-HEADER = "id,name,aliases,kind,city,country\n"
+HEADER = "id,name,aliases,kind,city,country,fame\n"
 
 
 def test_the_shipped_vectors_are_of_the_shipped_knowledge_base():
@@ -19,13 +19,17 @@ def test_the_shipped_vectors_are_of_the_shipped_knowledge_base():
 
 
 def test_a_file_saved_by_a_spreadsheet_reads_the_same(tmp_path):
-    (tmp_path / "kb.csv").write_text(f"\ufeff{HEADER.title()}\r\nx, the X ,Y; Z,Tower,Lima,Peru\r\n,,,,,\r\n")
+    (tmp_path / "kb.csv").write_text(f"\ufeff{HEADER.title()}\r\nx, the X ,Y; Z,Tower,Lima,Peru,1\r\n,,,,,,\r\n")
     assert read_landmarks(tmp_path / "kb.csv") == [Landmark("x", "the X", ("Y", "Z"), "tower", "Lima", "Peru")]
 
 
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [("x,X,,blob,,\n", "line 2: the kind"), ("x,X,,tower,,\nx,Y,,tower,,\n", "line 3: the id"), ("x,X\n", "6 cells")],
+    [
+        ("x,X,,blob,,,1\n", "line 2: the kind"),
+        ("x,X,,tower,,,1\nx,Y,,tower,,,1\n", "line 3: the id"),
+        ("x,X\n", "7 cells"),
+    ],
 )
 def test_a_bad_row_is_named(tmp_path, rows, cause):
     (tmp_path / "kb.csv").write_text(HEADER + rows)
@@ -46,7 +50,11 @@ def test_pruning_merges_twins_and_goes_on_until_nothing_misfires():
     }
     landmarks = [Landmark(name, name, (), "tower") for name in vectors]
     labelled = [("twin", axes[0])] * 2 + [("fine", axes[4])] * 2
-    pruned = prune(landmarks, torch.stack(list(vectors.values())), axes[1].repeat(3, 1), labelled)
+    pruned = prune(
+        LandmarkRecogniser(landmarks, torch.stack(list(vectors.values())), torch.zeros(6)),
+        axes[1].repeat(3, 1),
+        labelled,
+    )
     assert [(landmark.id, landmark.aliases) for landmark in pruned.kept] == [("site", ("twin",)), ("fine", ())]
     assert pruned.reasons["heir"] == "fires on 3 ordinary photos"
     assert pruned.reasons["thief"] == "fires on 2 photos of other landmarks"

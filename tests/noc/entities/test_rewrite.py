@@ -16,6 +16,8 @@ FUJI = Landmark("mf", "Mount Fuji", (), "volcano")
     [
         ("a large red bridge over a river", GATE, "The Golden Gate Bridge over a river."),
         ("a boat sailing under a bridge", GATE, "A boat sailing under the Golden Gate Bridge."),
+        ("a group of people on top of a tower", BEN, "A group of people near Big Ben."),
+        ("a tower with a large sky", BEN, "A view of Big Ben."),
         ("a boat on a river", BEN, "A boat on a river near Big Ben."),
         ("a black and white clock tower against the sky", BEN, "Big Ben against the sky."),
         ("a stone building with a clock on it", BEN, "A view of Big Ben."),

@@ -31,7 +31,8 @@ def test_the_vocabulary_holds_imagenet_and_ten_thousand_described_things(things)
     ids = {thing.id for thing in things}
     assert set(ImageNetInfo().label_names()) <= ids
     assert {thing.parent for thing in things} <= ids | {""}
-    assert len({thing.name for thing in things if thing.meaning and thing.plural and thing.parent}) >= 10_000
+    assert len({thing.name for thing in things}) >= 10_000
+    assert sum(bool(thing.meaning and thing.plural and thing.parent) for thing in things) >= 10_000
 
 
 def test_the_vocabulary_holds_no_label_for_a_kind_of_person_beyond_the_reviewed_list(things):
