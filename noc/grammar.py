@@ -4,12 +4,13 @@ Masks cover the vocabulary and two more places, for the singular and the plural 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from noc.search import Filter
+from noc.search import RULED_OUT, Filter, rule_out
 from noc.text import ARTICLES, COLOURS, NUMBERS, PREPOSITIONS, SIZES, STOP_WORDS, tokenize, word_set
 from noc.vision.naming import Name
 from noc.vocabulary import END, UNKNOWN, Vocabulary
@@ -78,40 +79,40 @@ class Grammar:
             banned[self.names[1]] = not name.may_be_several
         else:
             banned[list(self.names)] = True
-        filters: list[Filter] = [lambda _: banned, self._repeats, self._headless, self._early_ends, self._misfits]
-        return [*filters, lambda history: self._misplaced(history, name)] if name else filters
+        penalties = RULED_OUT * banned
+        filters: list[Filter] = [lambda _, scores: scores.add_(penalties)]
+        filters += [self._repeats, self._headless, self._early_ends, self._misfits]
+        return [*filters, partial(self._misplaced, name)] if name else filters
 
-    def _repeats(self, history: Tensor) -> Tensor:
-        said = torch.zeros(len(history), len(self._content), dtype=torch.bool)
-        said = said.scatter(1, torch.cat([history, self._twins[history]], dim=1), True)
-        return said & self._content
+    def _repeats(self, history: Tensor, scores: Tensor) -> None:
+        said = torch.cat([history, self._twins[history]], dim=1)
+        scores.scatter_add_(1, said, RULED_OUT * self._content[said])
 
-    def _headless(self, history: Tensor) -> Tensor:
+    def _headless(self, history: Tensor, scores: Tensor) -> None:
         """A phrase keeps its noun. With the likely nouns banned, a model would else write "a large in front of"."""
         opener = torch.full((len(history),), END)
         for tokens in history[:, -4:].T:
             opener = torch.where(self._openers[tokens], tokens, opener.masked_fill(~self._inside_phrase[tokens], END))
-        unfinished = torch.where(self._of[history[:, -1:]], self._after_of, self._after_modifier)
-        return (self._openers[opener, None] & unfinished) | (self._a[opener, None] & self._plurals)
+        after_of = self._of[history[:, -1]]
+        rule_out(scores, after_of, self._after_of)
+        rule_out(scores, self._openers[opener] & ~after_of, self._after_modifier)
+        rule_out(scores, self._a[opener], self._plurals)
 
-    def _early_ends(self, history: Tensor) -> Tensor:
-        banned = torch.zeros(len(history), len(self._content), dtype=torch.bool)
-        banned[:, END] = self._open[history[:, -1]] | (history.shape[1] < 3)
-        return banned
+    def _early_ends(self, history: Tensor, scores: Tensor) -> None:
+        scores[self._open[history[:, -1]] | (history.shape[1] < 3), END] = RULED_OUT
 
-    def _misfits(self, history: Tensor) -> Tensor:
+    def _misfits(self, history: Tensor, scores: Tensor) -> None:
         """No colour for a person's skin, and no "each other" for one thing alone."""
-        alone = ~self._several[history].any(1, keepdim=True)
-        return (self._skin[history[:, -1:]] & self._people) | (alone & self._reciprocal)
+        rule_out(scores, self._skin[history[:, -1]], self._people)
+        rule_out(scores, ~self._several[history].any(1), self._reciprocal)
 
-    def _misplaced(self, history: Tensor, name: Name) -> Tensor:
+    def _misplaced(self, name: Name, history: Tensor, scores: Tensor) -> None:
         """A name heads its phrase, which rules out "a teddy okapi" and "a toucan feeder"."""
         last = history[:, -1]
         one, many = self.names
-        banned = (last >= one)[:, None] & ~self._after_name
-        banned[:, one] |= ~(self._before_one[last] | (self._before_many[last] & (not name.thing.article)))
-        banned[:, many] |= ~self._before_many[last]
-        return banned
+        rule_out(scores, last >= one, ~self._after_name)
+        scores[~(self._before_one[last] | (self._before_many[last] & (not name.thing.article))), one] = RULED_OUT
+        scores[~self._before_many[last], many] = RULED_OUT
 
     def words(self, tokens: Sequence[int], name: Name | None) -> list[str]:
         """The tokens as words, with a many-word name as one."""

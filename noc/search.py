@@ -12,8 +12,14 @@ MOST_WORDS = 18
 
 Step = Callable[[Tensor, Tensor], Tensor]
 """From the beams' words so far, and the earlier beam that each grew from, to the next word's log-probabilities."""
-Filter = Callable[[Tensor], Tensor]
-"""From the beams' words so far, after an opening `END`, to a mask of the words that may not come next."""
+Filter = Callable[[Tensor, Tensor], object]
+"""Given the beams' words so far, after an opening `END`, rules next words out of their scores, in place."""
+RULED_OUT = -1e9
+
+
+def rule_out(scores: Tensor, beams: Tensor, words: Tensor) -> Tensor:
+    """Forbid the masked words to the masked beams. An outer product is many times quicker than a two-way mask."""
+    return scores.addr_(beams.float(), words.float(), alpha=RULED_OUT) if beams.any() else scores
 
 
 @dataclass(frozen=True)
@@ -32,15 +38,15 @@ def beam_search(step: Step, filters: Sequence[Filter], width: int, required: Seq
     finished: list[Hypothesis] = []
     for _ in range(MOST_WORDS + 1):
         totals = scores[:, None] + step(history, parents)
-        for forbid in filters:
-            totals = totals.masked_fill(forbid(history), -torch.inf)
-        fulfils = torch.zeros(totals.shape[1], dtype=torch.bool)
-        fulfils[list(required)] = True
-        fulfilled = fulfils[history].any(1) | (not required)
-        banks = [totals.masked_fill(~(fulfilled[:, None] | fulfils), -torch.inf)]
+        for apply in filters:
+            apply(history, totals)
+        banks = [totals]
         if required:
-            banks.append(totals.masked_fill(fulfilled[:, None] | fulfils, -torch.inf))
-            banks[1][:, END] = -torch.inf
+            fulfils = torch.zeros(totals.shape[1], dtype=torch.bool).index_fill(0, torch.tensor(required), True)
+            fulfilled = fulfils[history].any(1)
+            waiting = rule_out(totals.clone(), fulfilled, torch.ones_like(fulfils))
+            waiting[:, [END, *required]] = RULED_OUT
+            banks = [rule_out(totals.clone(), ~fulfilled, ~fulfils), waiting]
         picks = torch.cat([_best(bank.flatten(), width) for bank in banks])
         parents, words, scores = picks // totals.shape[1], picks % totals.shape[1], totals.flatten()[picks]
         ended = words == END
@@ -57,4 +63,4 @@ def beam_search(step: Step, filters: Sequence[Filter], width: int, required: Seq
 
 def _best(totals: Tensor, count: int) -> Tensor:
     best = totals.topk(min(count, len(totals)))
-    return best.indices[best.values > -torch.inf]
+    return best.indices[best.values > RULED_OUT / 2]
