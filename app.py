@@ -1,6 +1,7 @@
 """Puts the web parts together and serves them: the demo at /, raters at /rate/KEY and analysts at /admin."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -55,6 +56,8 @@ def serve(
         )
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url if demo else f"{url}/admin"], daemon=True).start()
+        # Uvicorn raises the signal again once it has shut down, which by default would leave the uploads behind.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         # An access log would hold raters' ids and study keys.
         uvicorn.Server(uvicorn.Config(app, access_log=False)).run([listener])
 

@@ -47,7 +47,7 @@ def read_landmarks(path: Path) -> list[Landmark]:
             if tuple(name.strip().lower() for name in next(rows, [])) != COLUMNS:
                 raise NocError(f"{path}, line 1: the header must be {','.join(COLUMNS)}, with commas between")
             for row in rows:
-                if any(cells := [cell.strip() for cell in row]):
+                if any(cells := [" ".join(cell.split()) for cell in row]):
                     landmark = _landmark(cells, f"{path}, line {rows.line_num}")
                     if landmarks.setdefault(landmark.id, landmark) is not landmark:
                         raise NocError(f"{path}, line {rows.line_num}: the id {landmark.id} is used twice")

@@ -43,6 +43,7 @@ def site(home):
         with suppress(subprocess.TimeoutExpired):
             server.wait(20)
         server.kill()
+    assert list((home / "uploads").iterdir()) == []
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def test_the_shipped_vectors_are_of_the_shipped_knowledge_base():
 
 
 def test_a_file_saved_by_a_spreadsheet_reads_the_same(tmp_path):
-    (tmp_path / "kb.csv").write_text(f"\ufeff{HEADER.title()}\r\nx, the X ,Y; Z,Tower,Lima,Peru,1\r\n,,,,,,\r\n")
+    (tmp_path / "kb.csv").write_text(f"\ufeff{HEADER.title()}\r\nx, the\xa0X ,Y; Z,Tower,Lima,Peru,1\r\n,,,,,,\r\n")
     assert read_landmarks(tmp_path / "kb.csv") == [Landmark("x", "the X", ("Y", "Z"), "tower", "Lima", "Peru")]
 
 
