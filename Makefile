@@ -10,6 +10,8 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile --requirement requirements.txt
 	$(BIN)/pip install --no-deps --editable .
+	@# Unlike pip, this compiles on every core. A few packages ship files that do not compile and are never imported.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib || true
 	touch $@
 
 run: install
@@ -19,7 +21,7 @@ tools: install
 	sh tests/install-tools.sh
 
 test: tools
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

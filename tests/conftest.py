@@ -32,6 +32,6 @@ def browser():
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter.stats.get("skipped"):
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nA skipped test fails the run when CI is set.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

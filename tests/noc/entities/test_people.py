@@ -26,7 +26,8 @@ def test_strangers_and_near_misses_get_no_name_and_nobody_is_named_twice():
 
 
 def test_a_person_is_named_only_between_enrolment_and_removal(noc, photos, face_models, noc_home, tmp_path):
-    reference = Image.open(photos["astronaut"]).transpose(Image.Transpose.FLIP_LEFT_RIGHT).rotate(6)
+    portrait = Image.open(photos["astronaut"]).crop((80, 0, 380, 300))
+    reference = portrait.transpose(Image.Transpose.FLIP_LEFT_RIGHT).rotate(6)
     ImageEnhance.Brightness(reference).enhance(0.8).save(tmp_path / "reference.jpg")
 
     def record():
