@@ -54,6 +54,11 @@ class Stored:
     notes: list[str]
 
 
+def check_study_name(name: str) -> None:
+    if not (name.isprintable() and name == name.strip() and 0 < len(name) <= MAX_NAME):
+        raise HumanEvalError(f"A study's name has 1 to {MAX_NAME} printable characters, with no space at either end.")
+
+
 def create_study(
     database: Database,
     name: str,
@@ -64,8 +69,7 @@ def create_study(
 ) -> Stored:
     """Check the source, copy its images and open the study to raters."""
     quota, settings = quota or Quota(), settings or Settings()
-    if not (name.isprintable() and name == name.strip() and 0 < len(name) <= MAX_NAME):
-        raise HumanEvalError(f"A study's name has 1 to {MAX_NAME} printable characters, with no space at either end.")
+    check_study_name(name)
     if not tasks or not set(tasks) <= set(Task):
         raise HumanEvalError(f"Choose one or more of the tasks {', '.join(Task)}.")
     tasks = [task.value for task in Task if task in tasks]

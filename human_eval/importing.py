@@ -17,7 +17,7 @@ from db.engine import Database
 from db.models import ImportedJudgement, Item, Rater, Role, Study
 from human_eval.analysis.files import MAX_GROUPS, folded
 from human_eval.analysis.judgements import NUMBERS
-from human_eval.creation import MAX_NAME
+from human_eval.creation import check_study_name
 from human_eval.errors import HumanEvalError
 from human_eval.image_store import MAX_SIDE
 from human_eval.raters import exclude_rater, readmit_rater
@@ -49,8 +49,7 @@ def import_judgements(database: Database, name: str, judgements: pd.DataFrame, f
     A judgement is a duplicate when its task, image, rater, systems and captions are those of an earlier one, whose
     answer stands. Pictures that `image_file` points to inside `folder` are copied, but none is needed.
     """
-    if not (name.isprintable() and name == name.strip() and 0 < len(name) <= MAX_NAME):
-        raise HumanEvalError(f"A study's name has 1 to {MAX_NAME} printable characters, with no space at either end.")
+    check_study_name(name)
     if judgements.empty:
         raise HumanEvalError("The file has a header but no judgements.")
     try:
