@@ -36,23 +36,18 @@ class Demo:
 
     def describe(self, path: str | None, threshold: float, lessons: list[Entry]) -> str:
         """Caption a photo with both systems."""
-        if not path:
-            return render_cards()
-        try:
-            picture = load_image(_unexpired(path))
-            return render_cards(self._engine.records("", picture, DEFAULT_SYSTEMS, threshold, lessons), threshold)
-        except NocError as error:
-            return render_cards(problem=f"This photo could not be captioned: {error}.")
+        return self.receive(path, threshold, lessons)[1]
 
     def receive(self, path: str | None, threshold: float, lessons: list[Entry]) -> tuple[Any, str]:
         """Caption a new photo, and replace it on the page with a preview that every browser can show."""
+        if not path:
+            return None, render_cards()
         try:
-            preview = load_image(_unexpired(path)) if path else None
+            preview = load_image(_unexpired(path))
+            records = self._engine.records("", preview, DEFAULT_SYSTEMS, threshold, lessons)
         except NocError as error:
             return None, render_cards(problem=f"This photo could not be captioned: {error}.")
-        if preview is None:
-            return None, render_cards()
-        return preview, render_cards(self._engine.records("", preview, DEFAULT_SYSTEMS, threshold, lessons), threshold)
+        return preview, render_cards(records, threshold)
 
     def teach(
         self, name: str | None, meaning: str | None, photos: list[str] | None, lessons: list[Entry]
