@@ -53,12 +53,13 @@ class Engine:
         systems: Sequence[str] = DEFAULT_SYSTEMS,
         threshold: float = THRESHOLD,
         lessons: Sequence[Entry] = (),
+        alternatives: int = 0,
     ) -> list[Record]:
-        """`lessons` count as gallery entries for this call alone."""
+        """`lessons` count as gallery entries for this call alone. A record has up to `alternatives` more captions."""
         check_systems(systems)
         with self._lock, torch.no_grad():
             scene = self._scene(picture, lessons)
-            return [self._systems.record(image, scene, system, threshold) for system in systems]
+            return self._systems.records(image, scene, systems, threshold, alternatives)
 
     def confidences(self, picture: Image.Image, captions: Sequence[str]) -> list[float]:
         with self._lock, torch.no_grad():
@@ -74,6 +75,7 @@ class Engine:
         if (version := self._gallery.version()) != self._gallery_version:
             self._entries, self._gallery_version = self.encoders.current(self._gallery), version
         scene = self._models.perception(self.encoders.images([picture])[0], [*self._entries, *lessons])
+        scene = replace(scene, picture=picture)
         if not (people := {entry.id: entry for entry in self._entries if entry.kind == "person"}):
             return scene
         faces = self.encoders.faces.embed([face.chip for face in self.encoders.faces.find(picture)])

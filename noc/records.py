@@ -34,6 +34,11 @@ class Entity(BaseModel, frozen=True):
     place: str | None = None
 
 
+class Alternative(BaseModel, frozen=True):
+    caption: str
+    confidence: float
+
+
 class Record(BaseModel, frozen=True):
     image: str
     system: str
@@ -48,3 +53,5 @@ class Record(BaseModel, frozen=True):
     entities: list[Entity]
     novel_words: list[str]
     """The words and names in `caption` that no paired training caption holds, spelt as they stand there."""
+    alternatives: list[Alternative] | None = None
+    """The next best captions, where they were asked for."""

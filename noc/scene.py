@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from PIL import Image
 from torch import Tensor
 
 from noc.entities.knowledge import Landmark
@@ -33,6 +34,8 @@ class Scene:
     people: tuple[Entity, ...] = ()
     """From left to right."""
     faces: int = 0
+    picture: Image.Image | None = None
+    """Absent where only stored features are at hand."""
 
 
 class Perception:

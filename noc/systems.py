@@ -1,6 +1,6 @@
 """Each system's caption and record for a scene."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
@@ -25,6 +25,11 @@ class Systems:
         if not tokenize(caption):
             return 0.0
         return round(float(self._confidence(self._models.reader.inputs(scene, [caption]))), 4)
+
+    def records(
+        self, image: str, scene: Scene, systems: Sequence[str], threshold: float, alternatives: int = 0
+    ) -> list[Record]:
+        return [self.record(image, scene, system, threshold) for system in systems]
 
     def record(self, image: str, scene: Scene, system: str, threshold: float) -> Record:
         words, logits = self._noc(scene) if system == "noc" else self._pipeline(scene, system == "compositional")

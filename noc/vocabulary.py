@@ -19,6 +19,8 @@ SPECIAL = ("<end>", "<unknown>")
 
 class Vocabulary(BaseModel, frozen=True):
     format: Literal[1] = 1
+    backbone: str = "siglip2"
+    """Whose features the folder's models read: siglip2, resnet50 or vgg16."""
     words: tuple[str, ...]
     """`SPECIAL`, then the rest by falling frequency."""
     nouns: tuple[str, ...] = ()
