@@ -76,7 +76,8 @@ def _render(image: Image.Image, max_side: int) -> Image.Image:
         image = image.convert("RGBA")
     elif image.mode not in ("RGB", "L", "CMYK"):
         image = image.convert("RGB")
-    image.thumbnail((max_side, max_side), Image.Resampling.LANCZOS)
+    # With this gap a 12-megapixel photo is first averaged down threefold, which is far quicker than Lanczos alone.
+    image.thumbnail((max_side, max_side), Image.Resampling.LANCZOS, reducing_gap=1.25)
     alpha = image.getchannel("A") if image.mode == "RGBA" else None
     canvas = Image.new("RGB", image.size, "white")
     canvas.paste(_srgb(image, profile), mask=alpha)

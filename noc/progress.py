@@ -9,4 +9,9 @@ T = TypeVar("T")
 
 
 def track(items: Collection[T], description: str) -> Iterable[T]:
-    return tqdm(items, description, disable=not len(items), mininterval=1, dynamic_ncols=True)
+    return track_stream(items, description, len(items))
+
+
+def track_stream(items: Iterable[T], description: str, total: int, done: int = 0) -> Iterable[T]:
+    """`done` of the `total` were finished earlier, and are not among `items`."""
+    return tqdm(items, description, total, initial=done, disable=done == total, mininterval=1, dynamic_ncols=True)

@@ -1,17 +1,21 @@
 """`noc caption` and `noc score`."""
 
 import json
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
+from noc.batch import cluster
+from noc.batch.jobs import BATCH_SIZE, Job
+from noc.batch.resume import Plan, resuming
 from noc.commands.options import Device, Output, ShippedConfidence, Weights, tell, writing
 from noc.errors import NocError
 from noc.folders import find_pictures
 from noc.images import SUFFIXES, ImageError, load_image
 from noc.pairs import read_pairs
-from noc.progress import track
+from noc.progress import track, track_stream
 from noc.records import DEFAULT_SYSTEMS, SYSTEMS, THRESHOLD, check_systems
 
 commands = typer.Typer()
@@ -26,29 +30,64 @@ def caption(
     output: Output = None,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="The pipeline backs off below this.")] = THRESHOLD,
     weights: Weights = None,
-    device: Device = "cpu",
+    device: Device = "auto",
     shipped_confidence: ShippedConfidence = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --output, and do not go on with it.")] = False,
+    batch_size: Annotated[int, typer.Option(min=1, max=1024, help="Photos for each backbone pass.")] = BATCH_SIZE,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, HOST:PORT, or local for a new one."),
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="With --ray. Default: one for each GPU, or core.")] = None,
 ) -> None:
-    """Caption photos: JSON Lines, one record for each photo and system. Exits with 1 if any file is unreadable."""
-    systems = list(dict.fromkeys(system or DEFAULT_SYSTEMS))
+    """Caption photos: JSON Lines, one record for each photo and system. Exits with 1 if any file is unreadable.
+
+    Run again with the same --output, it adds only what is missing or has changed.
+    """
+    systems = tuple(dict.fromkeys(system or DEFAULT_SYSTEMS))
     check_systems(systems)
     _check_output(output)
-    pictures = find_pictures(paths)
+    if ray:
+        cluster.require_ray()
+    elif workers:
+        raise NocError("--workers counts Ray's workers; add --ray local, or --ray with a cluster's address")
+    jobs = [Job(image, image, systems) for image in map(str, find_pictures(paths))]
+    from noc.batch import local
     from noc.engine import Engine
+    from noc.vision.backbone import check_device
 
-    engine = Engine(weights, device, shipped_confidence)
-    engine.warm_up()
-    failed = 0
-    with writing(output) as file:
-        for path in track(pictures, "Captioning"):
-            try:
-                records = engine.records(str(path), load_image(path), systems, threshold)
-                lines = [record.model_dump(exclude_none=True) for record in records]
-            except ImageError as error:
-                lines = [{"image": str(path), "error": str(error)}]
-                failed += 1
-            print(*map(json.dumps, lines), sep="\n", file=file, flush=True)
-    _finish(failed, f"{len(pictures)} files")
+    check_device(device)
+    engine = Engine(weights, "cpu" if ray else device, shipped_confidence)
+    engine.warm_up()  # Before Ray's workers too, so that a fault shows here and they find the backbone converted.
+    signature = engine.signature()
+    with ExitStack() as stack:
+        if output and (output.is_file() or not output.exists()):  # A pipe or a device cannot be read back.
+            plan = stack.enter_context(resuming(output, jobs, engine.version, f"{signature} {threshold}", overwrite))
+            _explain(plan, len(jobs), output)
+            file: TextIO = stack.enter_context(output.open("a", encoding="utf-8", newline=""))
+        else:
+            plan, file = Plan(jobs), stack.enter_context(writing(output))
+        if ray:
+            setup = cluster.Setup(weights and weights.absolute(), shipped_confidence, signature, threshold, batch_size)
+            results = cluster.results(ray, plan.jobs, setup, device, workers)
+        else:
+            results = local.results(engine, plan.jobs, threshold, batch_size)
+        stack.enter_context(closing(results))
+        failed = plan.failed
+        for result in track_stream(results, "Captioning", len(jobs), done=len(jobs) - len(plan.jobs)):
+            file.write(result.lines)
+            file.flush()
+            failed += result.failed
+    _finish(failed, f"{len(jobs)} files")
+
+
+def _explain(plan: Plan, photos: int, output: Path) -> None:
+    if plan.set_aside:
+        tell(f"{output} was made with other weights, names or threshold. It is now {plan.set_aside}; starting anew.")
+    if done := photos - len(plan.jobs):
+        tell(f"{output} already holds {done} of the {photos} files. To start anew, pass --overwrite.")
+    if plan.others:
+        tell(f"{output} also holds {plan.others} records of other photos or systems, which stay.")
 
 
 @commands.command()
@@ -56,7 +95,7 @@ def score(
     pairs: Annotated[Path, typer.Argument(metavar="PAIRS.jsonl", help='Lines of {"image": ..., "caption": ...}.')],
     output: Output = None,
     weights: Weights = None,
-    device: Device = "cpu",
+    device: Device = "auto",
     shipped_confidence: ShippedConfidence = False,
 ) -> None:
     """Write each line back, in order, with the confidence in its caption added."""

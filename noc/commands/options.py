@@ -8,7 +8,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-Device = Annotated[str, typer.Option(help="cpu or cuda.")]
+Device = Annotated[str, typer.Option(help="Where the backbone runs: cpu, cuda, or auto for a GPU if there is one.")]
 Weights = Annotated[Path | None, typer.Option(help="A folder made by `noc train`, in place of the shipped weights.")]
 ShippedConfidence = Annotated[
     bool, typer.Option("--shipped-confidence", help="Ignore a confidence model that was refitted under NOC_HOME.")

@@ -13,8 +13,8 @@ from noc.errors import NocError
 from noc.gallery.store import LONGEST_MEANING, MOST_PHOTOS, Entry, EntryKind, Gallery, checked_name
 from noc.images import ImageError, load_image
 from noc.text import with_article
-from noc.vision.backbone import ImageEncoder, TextEncoder, backbone_folder
-from noc.vision.fingerprint import fingerprint
+from noc.vision.backbone import ImageEncoder, TextEncoder
+from noc.vision.hub import backbone_fingerprint
 
 PHOTO_SIDE = 512
 
@@ -47,7 +47,7 @@ class Encoders:
 
     @cached_property
     def backbone(self) -> str:
-        return fingerprint([backbone_folder() / "model.safetensors"])
+        return backbone_fingerprint()
 
     def enrol(self, kind: EntryKind, name: str, meaning: str, paths: Sequence[Path]) -> Enrolment:
         name, meaning = checked_name(name), " ".join(meaning.split())
@@ -61,10 +61,10 @@ class Encoders:
             photos, outliers = self._own_faces(paths, photos)
         return Enrolment(self._encode(kind, name, meaning, photos), photos, outliers)
 
-    def current(self, gallery: Gallery) -> list[Entry]:
-        """The gallery's entries, each rebuilt from its photos if another encoder made it."""
+    def current(self, gallery: Gallery, *kinds: EntryKind) -> list[Entry]:
+        """The gallery's entries, or those of `kinds`, each rebuilt from its photos if another encoder made it."""
         entries = []
-        for entry in gallery.entries():
+        for entry in gallery.entries(*kinds):
             if entry.encoder != (self.faces.fingerprint if entry.kind == "person" else self.backbone):
                 entry = self._encode(entry.kind, entry.name, entry.meaning, gallery.photos(entry))
                 gallery.update(entry)

@@ -8,17 +8,28 @@ import torch
 from noc.images import ImageError, load_image
 from noc.progress import track
 from noc.vision.backbone import ImageEncoder
+from noc.vision.convnets import ConvEncoder
 from noc.vision.features import read_features, write_features
 
 BATCH = 16
 BATCHES_PER_SAVE = 32
 
 
-def extract_features(pictures: Mapping[str, Path], out: Path, device: str, refuse: Callable[[Path, str], None]) -> int:
-    """Add the pictures that `out` lacks, by name. Returns how many it then holds."""
+def extract_features(
+    pictures: Mapping[str, Path],
+    out: Path,
+    device: str,
+    refuse: Callable[[Path, str], None],
+    precision: str = "fp32",
+    backbone: str = "siglip2",
+) -> int:
+    """Add the pictures that `out` lacks, by name. Returns how many it then holds.
+
+    Training takes fp32 features whatever `NOC_PRECISION` says. The convolutional backbones have no other precision.
+    """
     features = read_features([out]) if out.exists() else {}
     names = [name for name in pictures if name not in features]
-    encoder = ImageEncoder(device)
+    encoder = ImageEncoder(device, precision) if backbone == "siglip2" else ConvEncoder(backbone, device)
     for number, start in enumerate(track(range(0, len(names), BATCH), "Encoding pictures"), start=1):
         batch = {}
         for name in names[start : start + BATCH]:

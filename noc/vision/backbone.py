@@ -2,85 +2,89 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
 from PIL import Image
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from noc.errors import NocError
+from noc.vision.hub import MODEL, Tower, backbone_file, backbone_folder, tower_file
+from noc.vision.int8 import Int8Tower
 
-MODEL = "google/siglip2-base-patch16-224"
-FILES = ("config.json", "model.safetensors", "tokenizer.json")
+__all__ = ["IMAGE_SIZE", "MODEL", "ImageEncoder", "TextEncoder", "backbone_folder", "choose_device"]
+
 IMAGE_SIZE = 224
 TEXT_LENGTH = 64  # The text tower was trained on this padding and gives other vectors with any other.
 
 
-def backbone_folder() -> Path:
-    """The folder that `NOC_BACKBONE` names, else the hub's copy, which is downloaded on first use alone."""
-    if named := os.environ.get("NOC_BACKBONE"):
-        if missing := _missing(Path(named)):
-            raise NocError(f"NOC_BACKBONE is {named}, which lacks {', '.join(missing)} of {MODEL}")
-        return Path(named)
-    try:
-        cached = Path(snapshot_download(MODEL, allow_patterns=list(FILES), local_files_only=True))
-    except LocalEntryNotFoundError:
-        return _download()
-    return _download() if _missing(cached) else cached
-
-
-def _missing(folder: Path) -> list[str]:
-    return [name for name in FILES if not (folder / name).is_file()]
-
-
-def _download() -> Path:
-    advice = (
-        f"could not download the backbone, {MODEL} (1.5 GB). Check the connection and the free disk space, and run "
-        f"the command again; or copy {', '.join(FILES)} from https://huggingface.co/{MODEL} into a folder and set "
-        "NOC_BACKBONE to that folder."
-    )
-    try:
-        folder = Path(snapshot_download(MODEL, allow_patterns=list(FILES)))
-    except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
-        raise NocError(f"{advice} The cause: {error}") from error
-    if _missing(folder):  # Offline, the client returns whatever an interrupted download left.
-        raise NocError(advice)
-    return folder
+def check_device(name: str) -> None:
+    if name not in ("auto", "cpu", "cuda"):
+        raise NocError(f"the device must be auto, cpu or cuda, not {name!r}")
 
 
 def choose_device(name: str) -> torch.device:
-    if name not in ("cpu", "cuda"):
-        raise NocError(f"the device must be cpu or cuda, not {name!r}")
+    check_device(name)
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():
         raise NocError("PyTorch finds no CUDA device on this machine; use --device cpu")
     return torch.device(name)
 
 
-def _load_tower(class_name: str, folder: Path, device: torch.device) -> Any:
-    import transformers
+def choose_precision(name: str | None, device: torch.device) -> str:
+    """`name`, else `NOC_PRECISION`, else int8. A GPU always runs fp32."""
+    name = name or os.environ.get("NOC_PRECISION") or "int8"
+    if name not in ("int8", "fp32"):
+        raise NocError(f"the precision (NOC_PRECISION) must be int8 or fp32, not {name!r}")
+    return name if device.type == "cpu" else "fp32"
 
-    transformers.logging.set_verbosity_error()  # It would list the other tower's weights as unexpected.
+
+def resized(picture: Image.Image) -> Image.Image:
+    """All that a backbone sees of a picture."""
+    return picture.resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR)
+
+
+def load_tower(tower: Tower, device: torch.device) -> Any:
+    """The tower in PyTorch, at full precision."""
+    import transformers  # Takes seconds, and the int8 tower does without it.
+
+    transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return getattr(transformers, class_name).from_pretrained(folder).to(device).eval()
+    network = transformers.SiglipVisionModel if tower == "vision" else transformers.SiglipTextModel
+    config = getattr(transformers.SiglipConfig.from_json_file(backbone_file("config.json")), f"{tower}_config")
+    source = tower_file(tower)
+    try:
+        with safe_open(source, framework="pt") as file:
+            tensors = {name: file.get_tensor(name) for name in file.keys() if name.startswith(tower)}  # noqa: SIM118
+    except SafetensorError as error:
+        raise NocError(f"{source} is damaged; delete or replace it ({error})") from error
+    model, loading = network.from_pretrained(
+        None, config=config, state_dict=tensors, dtype=torch.float32, output_loading_info=True
+    )
+    if loading["missing_keys"]:
+        raise NocError(f"{source} does not hold the {tower} tower of {MODEL}")
+    return model.to(device).eval()
 
 
 class ImageEncoder:
-    """Pictures to unit vectors."""
+    """Pictures to unit vectors. On a CPU, a picture's vector is the same to the bit in any batch."""
 
-    def __init__(self, device: str = "cpu") -> None:
+    def __init__(self, device: str = "cpu", precision: str | None = None) -> None:
         self._device = choose_device(device)
-        self._tower = _load_tower("SiglipVisionModel", backbone_folder(), self._device)
+        self.precision = choose_precision(precision, self._device)
+        self.tower = Int8Tower() if self.precision == "int8" else load_tower("vision", self._device)
 
     @torch.no_grad()
     def __call__(self, pictures: Sequence[Image.Image]) -> Tensor:
-        resized = [picture.resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR) for picture in pictures]
-        pixels = torch.from_numpy(np.array(resized)).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
-        return normalize(self._tower(pixel_values=pixels).pooler_output, dim=-1).cpu()
+        pixels = torch.from_numpy(np.array([resized(picture) for picture in pictures])).to(self._device) / 127.5 - 1
+        if self.precision == "int8":
+            return normalize(self.tower(pixels), dim=-1)
+        batches = pixels.permute(0, 3, 1, 2).split(1 if self._device.type == "cpu" else len(pixels))
+        return normalize(torch.cat([self.tower(pixel_values=batch).pooler_output for batch in batches]), dim=-1).cpu()
 
 
 class TextEncoder:
@@ -89,10 +93,9 @@ class TextEncoder:
     def __init__(self, device: str = "cpu") -> None:
         from tokenizers import Tokenizer
 
-        folder = backbone_folder()
         self._device = choose_device(device)
-        self._tower = _load_tower("SiglipTextModel", folder, self._device)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tower = load_tower("text", self._device)
+        self._tokenizer = Tokenizer.from_file(str(backbone_file("tokenizer.json")))
         self._tokenizer.enable_padding(length=TEXT_LENGTH)
         self._tokenizer.enable_truncation(TEXT_LENGTH)
 

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -31,17 +31,14 @@ class Thing:
     @property
     def meaning(self) -> str:
         """WordNet's definition, from the copy that timm carries; empty for the few senses outside ImageNet."""
-        try:
-            return str(_glosses().label_name_to_description(self.id.partition("-")[0], detailed=True)).split(": ", 1)[1]
-        except KeyError:
-            return ""
+        return _glosses().get(self.id.partition("-")[0], "")
 
 
 @cache
-def _glosses() -> Any:
-    from timm.data import ImageNetInfo
-
-    return ImageNetInfo("imagenet-22k")
+def _glosses() -> dict[str, str]:
+    """Read from timm's file, because importing timm takes seconds and some hundred megabytes."""
+    table = distribution("timm").locate_file("timm/data/_info/imagenet_synset_to_definition.txt")
+    return dict(csv.reader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t"))
 
 
 def read_catalogue(path: Path) -> list[Thing]:

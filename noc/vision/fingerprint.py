@@ -7,6 +7,11 @@ from pathlib import Path
 SAMPLES = 64
 
 
+def digest_of(*parts: str) -> str:
+    """One fingerprint for several, or for any texts."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
 def fingerprint(paths: Iterable[Path]) -> str:
     """A digest of each file's size and of evenly spaced blocks, so that gigabytes of weights take milliseconds."""
     digest = hashlib.sha256()

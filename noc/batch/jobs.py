@@ -1,0 +1,29 @@
+"""What is asked about one photo, and what comes back."""
+
+import json
+from typing import NamedTuple
+
+from noc.images import ImageError
+from noc.records import Record
+
+BATCH_SIZE = 8
+
+
+class Job(NamedTuple):
+    image: str
+    """The name that the records carry."""
+    source: bytes | str
+    """The photo's bytes or its path."""
+    systems: tuple[str, ...]
+
+
+class Result(NamedTuple):
+    lines: str
+    """A photo's records, or its error, as JSON Lines."""
+    failed: bool
+
+    @classmethod
+    def of(cls, image: str, outcome: list[Record] | ImageError) -> "Result":
+        if isinstance(outcome, ImageError):
+            return cls(json.dumps({"image": image, "error": str(outcome)}) + "\n", failed=True)
+        return cls("".join(json.dumps(record.model_dump(exclude_none=True)) + "\n" for record in outcome), failed=False)

@@ -1,0 +1,148 @@
+"""Goes on with an `--output` file: keeps the records that still hold, and works out which are missing.
+
+Records do not say which threshold, gallery or version of a photo they came from, so a journal beside the file does.
+A file without its journal is taken at its word, as long as its records name the present weights.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from noc.batch.jobs import Job
+from noc.batch.lines import Line, read_lines
+from noc.errors import NocError
+from noc.images import ImageError, load_image
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list[Job]
+    """What is left to do."""
+    failed: int = 0
+    """How many of the photos already have an error line, and still cannot be read."""
+    others: int = 0
+    """How many lines the file holds about photos or systems that were not asked for."""
+    set_aside: Path | None = None
+    """Where the file went, if it was made with other settings."""
+
+
+@contextmanager
+def resuming(path: Path, jobs: Sequence[Job], version: str, settings: str, overwrite: bool = False) -> Iterator[Plan]:
+    """Leave `path` ready to be appended to, and keep other runs from it meanwhile.
+
+    `version` is how a record's `model` ends. `settings` stands for all else that decides a photo's records.
+    """
+    path = path.resolve()
+    state = path.with_name(f".{path.name}.resume")
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(state / "lock").acquire(blocking=False)
+    except Timeout:
+        raise NocError(f"another `noc caption` is writing {path}; wait for it, or name another --output") from None
+    with held:
+        yield _plan(path, state, jobs, version, settings, overwrite)
+
+
+def _plan(path: Path, state: Path, jobs: Sequence[Job], version: str, settings: str, overwrite: bool) -> Plan:
+    journal, draft = state / "journal.json", state / "draft"
+    made_with, stamps = _read_journal(journal)
+    models = {line.model for line in read_lines(path)} if path.exists() and not overwrite else set()
+    aside = None
+    if models and (made_with not in (None, settings) or not all(m.endswith(version) for m in models if m)):
+        names = (path.with_name(f"{path.name}.{number}.old") for number in count(1))
+        aside = path.rename(next(name for name in names if not name.exists()))
+    if aside or not models:
+        path.write_bytes(b"")
+        stamps = {}
+    # Taken before any photo is read, so that one which changes during the run counts as changed in the next.
+    now = {job.image: stamp for job in jobs if (stamp := _stamp(job.image))}
+    sieve = _Sieve(jobs, changed={image for image, stamp in now.items() if stamps.get(image, stamp) != stamp})
+    dropped = set()
+    size = 0
+    for number, line in enumerate(read_lines(path)):
+        size += len(line.text)
+        if not sieve.keeps(line):
+            dropped.add(number)
+    if dropped or size != path.stat().st_size or not _ends_in_line_break(path):
+        _replace(path, draft, (line.text for number, line in enumerate(read_lines(path)) if number not in dropped))
+    _replace(journal, draft, [json.dumps({"settings": settings, "photos": stamps | now}).encode()])
+    return Plan(sieve.remaining(), len(sieve.failed), sieve.others, aside)
+
+
+class _Sieve:
+    """Decides, line by line, what stays in the file."""
+
+    def __init__(self, jobs: Sequence[Job], changed: set[str]) -> None:
+        self._jobs, self._changed = {job.image: job for job in jobs}, changed
+        self._held: set[tuple[str, str]] = set()
+        self.failed: set[str] = set()
+        self.others = 0
+
+    def keeps(self, line: Line) -> bool:
+        job = self._jobs.get(line.image)
+        if line.image in self._changed or (line.image, line.system) in self._held:
+            return False
+        if job and line.error is not None:
+            if _why_unreadable(job) != line.error:
+                return False
+            self.failed.add(job.image)
+        elif not job or line.system not in job.systems:
+            self.others += 1
+        self._held.add((line.image, line.system))
+        return True
+
+    def remaining(self) -> list[Job]:
+        return [
+            job._replace(systems=missing)
+            for job in self._jobs.values()
+            if job.image not in self.failed
+            and (missing := tuple(system for system in job.systems if (job.image, system) not in self._held))
+        ]
+
+
+def _why_unreadable(job: Job) -> str | None:
+    try:
+        load_image(job.source)
+    except ImageError as error:
+        return str(error)
+    return None
+
+
+def _stamp(image: str) -> str | None:
+    """None for a photo that has gone, whose records are kept."""
+    try:
+        status = Path(image).stat()
+    except OSError:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def _read_journal(journal: Path) -> tuple[str | None, dict[str, str]]:
+    try:
+        stored = json.loads(journal.read_bytes())
+        return stored["settings"], dict(stored["photos"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None, {}
+
+
+def _ends_in_line_break(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        return file.read() in (b"", b"\n")
+
+
+def _replace(path: Path, draft: Path, parts: Iterable[bytes]) -> None:
+    with draft.open("wb") as file:
+        file.writelines(parts)
+        file.flush()
+        os.fsync(file.fileno())
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)
