@@ -1,65 +1,70 @@
 """Puts the web parts together and serves them: the demo at /, raters at /rate/KEY and analysts at /admin."""
 
 import os
-import signal
-import socket
+import re
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
-import uvicorn
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from human_eval.errors import HumanEvalError
-from noc.commands.options import Device, ShippedConfidence, Weights
+from noc.commands.options import Device, ShippedConfidence, Weights, tell
 from noc.errors import NocError
+from noc.web import logs, server
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+def _checked_root(path: str) -> str:
+    if not re.fullmatch(r"(/[\w.~-]+)*/?", path, re.ASCII):
+        raise typer.BadParameter("it must look like /captions")
+    return path.rstrip("/")
 
 
 @cli.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 7860,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
     demo: Annotated[bool, typer.Option(help="Serve the captioners too, and not only the studies.")] = True,
     open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser once it is ready.")] = False,
+    root_path: Annotated[
+        str, typer.Option(callback=_checked_root, help="The sub-path that a reverse proxy strips, such as /captions.")
+    ] = "",
+    access_log: Annotated[bool, typer.Option("--access-log", help="Log every request, not only failures.")] = False,
     weights: Weights = None,
-    device: Device = "cpu",
+    device: Device = "auto",
     shipped_confidence: ShippedConfidence = False,
 ) -> None:
-    """Serve the demo, the raters' page and the analysts' page."""
+    """Serve the demo, the captioning API, the raters' page and the analysts' page.
+
+    Set NOC_API_KEY to require a key for the API and the demo.
+    """
     from human_eval.server import install
 
+    logs.start_logging(access_log)
     # FastAPI's own documentation pages load scripts from other hosts.
-    app = FastAPI(title="Novel Object Captioning", docs_url=None, redoc_url=None)
-    app.get("/healthz")(_healthy)
+    app = FastAPIOffline(title="Novel Object Captioning", redoc_url=None)
+    app.get("/healthz", summary="Check that the server is ready", tags=["Server"])(_healthy)
     install(app)
     with ExitStack() as stack:
-        if demo:
-            print("Loading the captioners. A first run downloads the backbone, 1.5 GB.", file=sys.stderr)
-            _add_captioners(app, stack, weights, device, shipped_confidence)
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=2048))
-        except OSError as error:
-            sys.exit(f"Error: cannot listen on {host}, port {port} ({error.strerror}); choose another with --port")
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply waits 40 ms.
+        on_stop = [_add_captioners(app, stack, root_path, weights, device, shipped_confidence)] if demo else []
+        listener = stack.enter_context(server.listen(host, port))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        print(
-            f"Demo: {url}/\n" * demo + f"Studies: {url}/admin (sign in with `human-eval admin-token`)",
-            file=sys.stderr,
-            flush=True,
-        )
+        if demo:
+            tell(f"Demo: {url}/\nAPI: {url}/docs")
+        tell(f"Studies: {url}/admin (sign in with `human-eval admin-token`)")
+        if root_path:
+            tell(f"Browsers must come through the proxy, at {root_path}/.")
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[url if demo else f"{url}/admin"], daemon=True).start()
-        # Uvicorn raises the signal again once it has shut down, which by default would leave the uploads behind.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        # An access log would hold raters' ids and study keys.
-        uvicorn.Server(uvicorn.Config(app, access_log=False)).run([listener])
+        server.run(app, listener, root_path, on_stop)
 
 
 async def _healthy() -> dict[str, str]:
@@ -67,20 +72,27 @@ async def _healthy() -> dict[str, str]:
     return {"status": "ok"}
 
 
-def _add_captioners(app: FastAPI, stack: ExitStack, weights: Path | None, device: str, shipped: bool) -> None:
+def _add_captioners(
+    app: FastAPI, stack: ExitStack, root_path: str, weights: Path | None, device: str, shipped: bool
+) -> Callable[[], None]:
+    from noc.web.access import ApiKey
     from noc.web.uploads import private_uploads
 
+    key = ApiKey()
+    tell("Loading the captioners. A first run downloads the backbone and prepares it, which takes a few minutes.")
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-    stack.enter_context(private_uploads())
+    uploads = stack.enter_context(private_uploads())
     from noc.engine import Engine
-    from noc.web import api
+    from noc.web import api, azure
     from noc.web.demo import mount_demo
+    from noc.web.handlers import Demo
+    from noc.web.queue import CaptionQueue
 
-    engine = Engine(weights, device, shipped)
+    engine, queue = Engine(weights, device, shipped), CaptionQueue()
     engine.warm_up()
-    app.add_middleware(api.BodyLimit)
-    app.include_router(api.router(engine))
-    mount_demo(app, engine)
+    app.include_router(api.router(engine, queue, key))
+    app.include_router(azure.router(engine, queue, key))
+    return mount_demo(app, Demo(engine, queue, uploads), key, root_path)
 
 
 def main() -> None:

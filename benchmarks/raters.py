@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from PIL import Image
 from sqlalchemy import select
@@ -113,17 +113,18 @@ def make_study(database: Database, folder: Path, name: str, items: int, quota: Q
 
 
 @contextmanager
-def server() -> Iterator[int]:
+def server(*options: str, log: IO[str] | None = None) -> Iterator[tuple[int, int]]:
+    """Gives the port and the process id."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, str(Path(__file__).parents[1] / "app.py"), "--no-demo", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    command = [sys.executable, str(Path(__file__).parents[1] / "app.py"), *options, "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log) as process:
         try:
             while not _listens(port):
                 if process.poll() is not None:
-                    sys.exit("The server did not start.")
+                    sys.exit("The server did not start; `noc-app` says why.")
                 time.sleep(0.1)
-            yield port
+            yield port, process.pid
         finally:
             process.terminate()
 
@@ -135,7 +136,7 @@ def _listens(port: int) -> bool:
 
 def run_crowd(database: Database, folder: Path) -> bool:
     study = make_study(database, folder, "crowd", SMALL, Quota(lease_seconds=LEASE_SECONDS))
-    with server() as port, ThreadPoolExecutor(RATERS) as seats:
+    with server("--no-demo") as (port, _), ThreadPoolExecutor(RATERS) as seats:
         crowd, start = Crowd(port, study), time.perf_counter()
         list(seats.map(crowd.fill_seat, range(RATERS)))
     # Once raters are told to wait, the pace is set by the dropouts' leases and no longer by the server.
@@ -156,7 +157,7 @@ def run_crowd(database: Database, folder: Path) -> bool:
 def run_sizes(database: Database, folder: Path) -> bool:
     studies = {items: make_study(database, folder, f"size{items}", items, Quota()) for items in (SMALL, LARGE)}
     seconds: dict[int, list[float]] = {items: [] for items in studies}
-    with server() as port:
+    with server("--no-demo") as (port, _):
         for number, items in itertools.product(range(10), studies):  # By turns, so that both meet the same noise.
             with closing(Client(port, studies[items], f"r{number}")) as client:
                 reply = client.call("next")

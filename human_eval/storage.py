@@ -30,9 +30,7 @@ def open_database(home: Path | None = None, url: str | None = None) -> Database:
     except OSError as error:
         raise HumanEvalError(f"The folder {home} cannot be made ({error.strerror}). Set NOC_HOME.") from error
     except ImportError as error:
-        raise HumanEvalError(
-            f"The database driver {error.name} is missing: pip install 'novel-object-captioning[postgres]'."
-        ) from error
+        raise HumanEvalError('PostgreSQL needs an extra: run pip install ".[postgres]" in the checkout.') from error
     try:
         upgrade(database)
     except (StorageError, DBAPIError) as error:

@@ -1,58 +1,68 @@
 """`POST /api/describe`."""
 
-import threading
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, File, HTTPException, UploadFile
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from noc.engine import Engine
-from noc.images import MAX_BYTES, ImageError, ImageTooLargeError, load_image
-from noc.records import Record
+from noc.errors import NocError
+from noc.images import ImageTooLargeError, load_image
+from noc.records import DEFAULT_SYSTEMS, SYSTEMS, THRESHOLD, Record, check_systems
+from noc.web.access import AccessError, ApiKey
+from noc.web.photos import LIMITS, OPENAPI_BODY, NoPhotoError, photo_in
+from noc.web.queue import RETRY_SECONDS, BusyError, CaptionQueue
 
-PATH = "/api/describe"
-MOST_WAITING = 8
+REFUSALS = {
+    400: "The file is no picture or is damaged, the request gives a URL, or there is no such system.",
+    401: "The server has an API key, and the request does not bear it.",
+    413: "The file has too many bytes or pixels.",
+    503: "The queue is full; try again after Retry-After seconds.",
+}
+_STATUS: dict[type[NocError], int] = {AccessError: 401, ImageTooLargeError: 413, NoPhotoError: 422, BusyError: 503}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
+
+Systems = Annotated[tuple[str, ...], Query(description=f"Any of {', '.join(SYSTEMS)}; repeat for more.")]
+Threshold = Annotated[float, Query(ge=0, le=1, description="The confidence below which the pipeline backs off.")]
 
 
 class Description(BaseModel):
     records: list[Record]
 
 
-class BodyLimit:
-    """Refuses an oversized request to the API before it is read; the multipart framing gets a little room."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app, self._limited = app, RequestBodyLimitMiddleware(app, MAX_BYTES + 100_000)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self._limited if scope.get("path", "").endswith(PATH) else self._app)(scope, receive, send)
+class Refusal(BaseModel):
+    detail: str
 
 
-def router(engine: Engine) -> APIRouter:
-    routes = APIRouter()
-    places = threading.BoundedSemaphore(MOST_WAITING)
-    refusals = {
-        400: "The file is no picture, or is damaged.",
-        413: "The file is over 50 MB or 200 megapixels.",
-        503: "Too many photos are waiting; try again after Retry-After seconds.",
-    }
+def router(engine: Engine, queue: CaptionQueue, key: ApiKey) -> APIRouter:
+    routes = APIRouter(dependencies=[Depends(_explain), Depends(key)], tags=["Captions"])
 
     @routes.post(
-        PATH,
+        "/api/describe",
+        summary="Caption a photo",
+        description=f"One record a system, with its caption, confidence, tags and entities.\n\n{LIMITS}",
         response_model_exclude_none=True,
-        responses={status: {"description": why} for status, why in refusals.items()},
+        responses={status: {"description": why, "model": Refusal} for status, why in REFUSALS.items()},
+        openapi_extra=OPENAPI_BODY,
     )
-    def describe(image: Annotated[UploadFile, File(description="A photo.")]) -> Description:
-        """Both systems' captions, with confidences, tags and entities. The photo is not kept."""
-        if not places.acquire(blocking=False):
-            raise HTTPException(503, refusals[503], {"Retry-After": "2"})
-        try:
-            return Description(records=engine.records(image.filename or "", load_image(image.file.read(MAX_BYTES + 1))))
-        except ImageError as error:
-            raise HTTPException(413 if isinstance(error, ImageTooLargeError) else 400, str(error)) from error
-        finally:
-            places.release()
+    async def describe(
+        request: Request, system: Systems = DEFAULT_SYSTEMS, threshold: Threshold = THRESHOLD
+    ) -> Description:
+        systems = list(dict.fromkeys(system))
+        check_systems(systems)
+        queue.check()
+        async with photo_in(request) as photo:
+            name = photo.filename or ""
+            records = await queue.run(lambda: engine.records(name, load_image(photo.file.read()), systems, threshold))
+        return Description(records=records)
 
     return routes
+
+
+async def _explain() -> AsyncIterator[None]:
+    try:
+        yield
+    except NocError as error:
+        status = _STATUS.get(type(error), 400)
+        raise HTTPException(status, str(error), _HEADERS.get(status)) from error

@@ -5,12 +5,22 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader
 
-from noc.records import Record
+from noc.records import DEFAULT_SYSTEMS, Record
 
 SYSTEMS = {
     "noc": ("Novel Object Captioner", "Names objects that no training caption mentions"),
     "compositional": ("Compositional pipeline", "Names landmarks, and backs off when unsure"),
+    "compositional-confidence": ("Pipeline without entities", "Backs off when unsure, and names no landmark or person"),
+    "compositional-basic": ("Basic pipeline", "Always gives its sentence, and names no landmark or person"),
+    "dcc": ("DCC (baseline)", "Hendricks et al. 2016: names a novel object by copying a similar word's weights"),
+    "lrcn": ("LRCN (baseline)", "A plain CNN-LSTM, trained on captioned photos alone"),
+    "fang": (
+        "Fang et al. 2015 (baseline)",
+        "The pipeline on ResNet-50: no broad object detector, back-off or entities",
+    ),
 }
+"""Each system's title and blurb."""
+WITH_ENTITIES = ("noc", "compositional")
 
 _templates = Environment(loader=PackageLoader("noc.web", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
@@ -24,14 +34,22 @@ def marked_parts(record: Record) -> list[tuple[str, str]]:
     return [(part, marks.get(part, "")) for part in re.split(rf"(?<!\w)({names})(?!\w)", record.caption) if part]
 
 
-def render_cards(records: Sequence[Record] = (), threshold: float = 0, problem: str = "") -> str:
-    """Without records, the empty cards, under `problem` if there is one."""
+def render_cards(
+    records: Sequence[Record] = (),
+    threshold: float = 0,
+    problem: str = "",
+    systems: Sequence[str] = DEFAULT_SYSTEMS,
+    retry: bool = False,
+) -> str:
+    """A card for each system, empty without its record, under `problem` and a button to `retry` if there are any."""
     return _templates.get_template("cards.html").render(
-        systems=SYSTEMS,
+        systems=[(system, *SYSTEMS[system]) for system in systems],
         records={record.system: record for record in records},
         parts=marked_parts,
         threshold=threshold,
         problem=problem,
+        retry=retry,
+        with_entities=WITH_ENTITIES,
     )
 
 

@@ -12,22 +12,33 @@ from pathlib import Path
 from noc.home import noc_home
 
 KEEP_SECONDS = 300
-SWEEP_SECONDS = 20
+MOST_FILES = 400
+MOST_BYTES = 500_000_000
+SWEEP_SECONDS = 5
 
 
 def sweep(root: Path) -> None:
-    """Delete the files past their time, whichever server left them, and the folders that they were in."""
-    oldest = time.time() - KEEP_SECONDS
-    for path in sorted(root.glob("*/**/*"), reverse=True):
-        with contextlib.suppress(OSError):  # Another server got there first, or the folder is in use again.
-            if path.stat().st_mtime < oldest:
-                path.rmdir() if path.is_dir() else path.unlink()
+    """Delete the files past their time, whichever server left them, and the oldest of those past the folder's size."""
+    oldest, files = time.time() - KEEP_SECONDS, []
+    for folder, _, names in os.walk(root):
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(OSError):  # Another server got there first.
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
+    size = 0
+    for count, (written, length, path) in enumerate(sorted(files, reverse=True), 1):
+        size += length
+        if written < oldest or count > MOST_FILES or size > MOST_BYTES:
+            with contextlib.suppress(OSError):  # As above, or the upload's folder holds another file.
+                path.unlink()
+                if root not in path.parents[:2]:  # A server's own folder stays.
+                    path.parent.rmdir()
 
 
 @contextlib.contextmanager
 def private_uploads() -> Iterator[Path]:
     """Point Gradio at a new folder, sweep it while the server runs, and delete it afterwards."""
-    root = noc_home() / "uploads"
+    root = noc_home().resolve() / "uploads"
     root.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=root))
     os.environ["GRADIO_TEMP_DIR"] = str(folder)

@@ -1,14 +1,6 @@
 """The whole product in a browser: the real server, with the real models."""
 
-import csv
-import os
 import re
-import shutil
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import pytest
@@ -16,6 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from noc.web.examples import example_photos
+from tests.e2e.servers import noc_app
 
 PHOTOS = {path.stem: path for path in example_photos()}
 SLOW = 90_000
@@ -28,21 +21,8 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def site(home):
-    log = home / "log"
-    with log.open("w") as errors:
-        command = [sys.executable, Path(__file__).parents[2] / "app.py", "--port", "0"]
-        server = subprocess.Popen(command, env=os.environ | {"NOC_HOME": str(home)}, stderr=errors)
-    try:
-        while not (announced := re.search(r"Demo: (\S+)/", log.read_text())):
-            assert server.poll() is None, log.read_text()
-            time.sleep(0.2)
-        assert httpx.get(f"{announced[1]}/healthz", timeout=60).status_code == 200
-        yield announced[1]
-    finally:
-        server.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            server.wait(20)
-        server.kill()
+    with noc_app(home) as (_, address):
+        yield address
     assert list((home / "uploads").iterdir()) == []
 
 
@@ -93,6 +73,10 @@ def test_on_a_phone_an_example_shows_its_landmark_and_a_high_threshold_backs_off
     page.get_by_label("number input for Back-off threshold").fill("1")
     expect(page.locator(".badge")).to_have_text(["Unsure", "Backed off"], timeout=SLOW)
     expect(page.locator(".caption").last).to_have_text("A picture of the Summer Palace.")
+    page.get_by_label("First system").click()
+    page.get_by_role("option", name="Pipeline without entities").click()
+    expect(page.locator(".badge")).to_have_text(["Backed off", "Backed off"], timeout=SLOW)
+    expect(page.locator(".card").first).not_to_contain_text("Summer Palace")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -119,29 +103,3 @@ def test_the_demo_serves_no_file_of_the_server(site, home):
     secrets = [path for path in home.iterdir() if path.is_file()]
     assert len(secrets) > 1
     assert {httpx.get(f"{site}/gradio_api/file={path}").status_code for path in secrets} == {403}
-
-
-def test_from_a_folder_of_photos_through_a_rater_to_the_tables(site, home, tmp_path):
-    def run(module, *arguments):
-        environment = os.environ | {"NOC_HOME": str(home)}
-        command = [sys.executable, "-m", f"{module}.cli", *arguments]
-        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True, text=True).stdout
-
-    (tmp_path / "photos/dahlia").mkdir(parents=True)
-    shutil.copy(PHOTOS["flower"], tmp_path / "photos/dahlia")
-    run("noc", "caption", "photos", "--output", "captions.jsonl")
-    run("noc", "objects", "table", "photos", "--output", "objects.csv")
-    tasks = [f"--task={task}" for task in ("word-incorporation", "image-description", "quality")]
-    created = run("human_eval", "create", "s", "--captions=captions.jsonl", "--objects=objects.csv", *tasks, "--json")
-    key = re.search(r'"key": "(.+?)"', created)[1]
-    with httpx.Client(base_url=f"{site}/api/rate/{key}") as api:
-        token = api.post("/join", json={"rater": "simulated", "consent": True}).json()["token"]
-        api.headers["Authorization"] = f"Bearer {token}"
-        screen = api.get("/next").json()
-        while "done" not in screen:
-            answers = {task: "good" if task == "quality" else "first" for task in screen["tasks"]}
-            screen = api.post("/answer", json={"assignment": screen["assignment"], "answers": answers}).json()
-    run("human_eval", "export", "s", "--out", "export")
-    rows = list(csv.DictReader((tmp_path / "export/judgements.csv").read_text("utf-8-sig").splitlines()))
-    assert {row["task"] for row in rows} == {"word-incorporation", "image-description", "quality"}
-    assert all("dahlia" in row["caption"] for row in rows)

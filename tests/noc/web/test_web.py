@@ -1,41 +1,22 @@
+import asyncio
+import logging
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fastapi import FastAPI
-from fastapi.testclient import TestClient
 
-from noc.images import MAX_BYTES
-from noc.records import Entity, Record, Tag
-from noc.web import api
+from noc.records import SYSTEMS, Entity, Record, Tag
+from noc.web import uploads
 from noc.web.cards import render_cards
-from noc.web.demo import Demo
+from noc.web.handlers import Demo
+from noc.web.logs import RedactingFormatter
+from noc.web.queue import CaptionQueue
 from noc.web.uploads import KEEP_SECONDS, private_uploads, sweep
 
 
-def client_of(engine):
-    app = FastAPI()
-    app.add_middleware(api.BodyLimit)
-    app.include_router(api.router(engine))
-    return TestClient(app)
-
-
-def test_describe_answers_with_both_records(engine, photos):
-    reply = client_of(engine).post("/api/describe", files={"image": ("é.png", photos["chelsea"].read_bytes())})
-    records = reply.json()["records"]
-    assert [(record["image"], record["system"]) for record in records] == [("é.png", "noc"), ("é.png", "compositional")]
-    assert all("cat" in record["caption"] for record in records)
-
-
-@pytest.mark.parametrize(("size", "status"), [(0, 400), (100, 400), (MAX_BYTES + 1, 413), (MAX_BYTES + 10**6, 413)])
-def test_describe_refuses_what_is_no_picture_or_too_large(engine, size, status):
-    assert client_of(engine).post("/api/describe", files={"image": ("x.jpg", bytes(size))}).status_code == status
-
-
-def test_a_full_queue_is_refused(engine, monkeypatch):
-    monkeypatch.setattr(api, "MOST_WAITING", 0)
-    reply = client_of(engine).post("/api/describe", files={"image": ("x.jpg", b"x")})
-    assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
+def test_every_system_has_a_card():
+    assert render_cards(systems=SYSTEMS).count("<h2>") == len(SYSTEMS)
 
 
 def test_names_stay_text_on_the_page():
@@ -57,10 +38,17 @@ def test_names_stay_text_on_the_page():
     assert "Unsure" in page
 
 
-def test_an_empty_or_expired_upload_never_reaches_the_models(tmp_path):
-    demo = Demo(engine=None)
-    assert "Add a photo" in demo.describe(None, 0.25, [])
-    assert "add the photo again" in demo.describe(str(tmp_path / "swept.png"), 0.25, [])
+def test_only_a_present_upload_reaches_the_models(tmp_path):
+    (tmp_path / "private.png").write_bytes(b"a file of the server's")
+    demo = Demo(engine=None, queue=CaptionQueue(), uploads=tmp_path / "uploads")
+
+    def describe(path):
+        with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running in this one.
+            return thread.submit(asyncio.run, demo.describe(path and str(tmp_path / path), 0.25, [])).result()
+
+    assert "Add a photo" in describe(None)
+    assert "add the photo again" in describe("uploads/swept.png")
+    assert "add the photo again" in describe("private.png")
 
 
 def test_uploads_are_deleted_when_old_and_when_the_server_stops(monkeypatch):
@@ -74,3 +62,22 @@ def test_uploads_are_deleted_when_old_and_when_the_server_stops(monkeypatch):
         sweep(folder.parent)
         assert (old.exists(), new.exists()) == (False, True)
     assert not folder.exists()
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MOST_FILES", 2), ("MOST_BYTES", 25)])
+def test_the_oldest_uploads_make_way_when_there_are_too_many(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(uploads, limit, value)
+    for age in range(5):
+        file = tmp_path / "server" / str(age) / "photo.jpg"
+        file.parent.mkdir(parents=True)
+        file.write_bytes(bytes(10))
+        os.utime(file, (0, time.time() - age))
+    sweep(tmp_path)
+    assert sorted(folder.name for folder in (tmp_path / "server").iterdir()) == ["0", "1"]
+
+
+def test_a_logged_traceback_quotes_no_secret(monkeypatch):
+    monkeypatch.setenv("NOC_API_KEY", "open (sesame")
+    error = PermissionError(f"/studies/{'5f' * 16}/a.jpg, open (sesame")
+    record = logging.makeLogRecord({"msg": "failed", "exc_info": (PermissionError, error, None)})
+    assert RedactingFormatter().format(record).endswith("PermissionError: /studies/[hidden]/a.jpg, [hidden]")

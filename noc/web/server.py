@@ -1,0 +1,51 @@
+"""Runs an application until it is told to stop, and then lets the requests in flight finish."""
+
+import gc
+import signal
+import socket
+import sys
+from collections.abc import Callable, Sequence
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from noc.errors import NocError
+from noc.web.logs import RequestLog
+
+GRACE_SECONDS = 30
+SWITCH_SECONDS = 0.0005
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise NocError(f"cannot listen on {host}, port {port} ({error.strerror}); choose another with --port") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else each reply waits 40 ms.
+    return listener
+
+
+def run(app: ASGIApp, listener: socket.socket, root_path: str, on_stop: Sequence[Callable[[], None]]) -> None:
+    """`on_stop` ends the streams that would otherwise stay open for the whole grace period."""
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            for stop in on_stop:
+                stop()
+            await super().shutdown(sockets)
+
+    # A rater's answer gives up the GIL at every database call, and by default would wait 5 ms to get it back from
+    # the caption thread each time. A full collection over the libraries' objects would stop every thread for longer.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()
+    # Uvicorn raises the signal again once it has shut down, which by default would leave the uploads behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    config = uvicorn.Config(
+        RequestLog(app),
+        root_path=root_path,
+        log_config=None,
+        access_log=False,  # It would hold raters' ids and study keys.
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    Server(config).run([listener])
