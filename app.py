@@ -6,18 +6,18 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Annotated
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from fastapi import FastAPI
-from fastapi_offline import FastAPIOffline
 
 from human_eval.errors import HumanEvalError
 from noc.commands.options import Device, ShippedConfidence, Weights, tell
 from noc.errors import NocError
-from noc.web import logs, server
+from noc.web.worker import EngineOptions, Worker
+
+if TYPE_CHECKING:  # The engine's process imports this module too, and should not pay for the web libraries.
+    from fastapi import FastAPI
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -46,15 +46,14 @@ def serve(
 
     Set NOC_API_KEY to require a key for the API and the demo.
     """
-    from human_eval.server import install
+    from noc.web import server
 
-    logs.start_logging(access_log)
-    # FastAPI's own documentation pages load scripts from other hosts.
-    app = FastAPIOffline(title="Novel Object Captioning", redoc_url=None)
-    app.get("/healthz", summary="Check that the server is ready", tags=["Server"])(_healthy)
-    install(app)
     with ExitStack() as stack:
-        on_stop = [_add_captioners(app, stack, root_path, weights, device, shipped_confidence)] if demo else []
+        if demo:
+            tell("Loading the captioners. A first run downloads the backbone and prepares it, which takes minutes.")
+            worker = stack.enter_context(closing(Worker(EngineOptions(weights, device, shipped_confidence).load)))
+        app = _with_studies(access_log)
+        on_stop = [_add_captioners(app, stack, worker, root_path)] if demo else []
         listener = stack.enter_context(server.listen(host, port))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if demo:
@@ -67,32 +66,42 @@ def serve(
         server.run(app, listener, root_path, on_stop)
 
 
+def _with_studies(access_log: bool) -> "FastAPI":
+    from fastapi_offline import FastAPIOffline
+
+    from human_eval.server import install
+    from noc.web.logs import start_logging
+
+    start_logging(access_log)
+    # FastAPI's own documentation pages load scripts from other hosts.
+    app = FastAPIOffline(title="Novel Object Captioning", redoc_url=None)
+    app.get("/healthz", summary="Check that the server is ready", tags=["Server"])(_healthy)
+    install(app)
+    return app
+
+
 async def _healthy() -> dict[str, str]:
     """Answers once all that was asked for is ready."""
     return {"status": "ok"}
 
 
-def _add_captioners(
-    app: FastAPI, stack: ExitStack, root_path: str, weights: Path | None, device: str, shipped: bool
-) -> Callable[[], None]:
-    from noc.web.access import ApiKey
+def _add_captioners(app: "FastAPI", stack: ExitStack, worker: Worker, root_path: str) -> Callable[[], None]:
     from noc.web.uploads import private_uploads
 
-    key = ApiKey()
-    tell("Loading the captioners. A first run downloads the backbone and prepares it, which takes a few minutes.")
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     uploads = stack.enter_context(private_uploads())
-    from noc.engine import Engine
     from noc.web import api, azure
+    from noc.web.access import ApiKey
     from noc.web.demo import mount_demo
     from noc.web.handlers import Demo
     from noc.web.queue import CaptionQueue
 
-    engine, queue = Engine(weights, device, shipped), CaptionQueue()
-    engine.warm_up()
-    app.include_router(api.router(engine, queue, key))
-    app.include_router(azure.router(engine, queue, key))
-    return mount_demo(app, Demo(engine, queue, uploads), key, root_path)
+    queue, key = CaptionQueue(worker.run), ApiKey()
+    app.include_router(api.router(queue, key))
+    app.include_router(azure.router(queue, key))
+    let_pages_go = mount_demo(app, Demo(queue, uploads), key, root_path)
+    worker.ready.result()
+    return let_pages_go
 
 
 def main() -> None:

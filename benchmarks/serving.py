@@ -121,7 +121,7 @@ def uploads(count: int = typer.Option(2000, min=8)) -> None:
             if not captioned:
                 raise RuntimeError("the server was busy with two photos")
             if number % every == 0:
-                samples.append((process.memory_info().rss / 10**6, _bytes_in(folder) / 10**6))
+                samples.append((_memory(process) / 10**6, _bytes_in(folder) / 10**6))
                 if number % (20 * every) == 0:
                     print(f"{number:8,} {samples[-1][0]:11.0f} {samples[-1][1]:9.0f}", flush=True)
     _, early, _, late = (quarter.mean(axis=0) for quarter in np.array_split(np.array(samples), 4))
@@ -129,6 +129,11 @@ def uploads(count: int = typer.Option(2000, min=8)) -> None:
         print(f"mean {name}: {before:.0f} MB in the second quarter, {after:.0f} MB in the last")
     print(f"target: neither grows by {MOST_GROWTH_MB} MB")
     raise typer.Exit(0 if max(late - early) < MOST_GROWTH_MB else 1)
+
+
+def _memory(server: psutil.Process) -> int:
+    """Resident bytes, with the engine's process."""
+    return sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
 
 
 def _bytes_in(folder: Path) -> int:

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 from pydantic import BaseModel
 
-from noc.engine import Engine
 from noc.errors import NocError
-from noc.images import ImageTooLargeError, load_image
+from noc.images import ImageTooLargeError
 from noc.records import DEFAULT_SYSTEMS, SYSTEMS, THRESHOLD, Record, check_systems
 from noc.web.access import AccessError, ApiKey
+from noc.web.jobs import Caption
 from noc.web.photos import LIMITS, OPENAPI_BODY, NoPhotoError, photo_in
 from noc.web.queue import RETRY_SECONDS, BusyError, CaptionQueue
 
@@ -35,7 +35,7 @@ class Refusal(BaseModel):
     detail: str
 
 
-def router(engine: Engine, queue: CaptionQueue, key: ApiKey) -> APIRouter:
+def router(queue: CaptionQueue, key: ApiKey) -> APIRouter:
     routes = APIRouter(dependencies=[Depends(_explain), Depends(key)], tags=["Captions"])
 
     @routes.post(
@@ -54,7 +54,7 @@ def router(engine: Engine, queue: CaptionQueue, key: ApiKey) -> APIRouter:
         queue.check()
         async with photo_in(request) as photo:
             name = photo.filename or ""
-            records = await queue.run(lambda: engine.records(name, load_image(photo.file.read()), systems, threshold))
+            records = await queue.run(lambda: Caption(photo.file.read(), systems, threshold, name=name))
         return Description(records=records)
 
     return routes

@@ -92,7 +92,10 @@ def build_page(demo: Demo) -> gr.Blocks:
     # Every event goes straight on to the caption queue, which the API shares, and is refused there if that is full.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")  # Gradio tabulates them all after every event.
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", str(10**9))
-    return page.queue(default_concurrency_limit=None)
+    page.queue(default_concurrency_limit=None)
+    # Gradio polls its queue every millisecond, which takes 7% of a core, and the GIL from whoever has work to do.
+    page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = 0.02, 0.1
+    return page
 
 
 def mount_demo(app: FastAPI, demo: Demo, key: ApiKey, root_path: str = "") -> Callable[[], None]:

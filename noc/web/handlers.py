@@ -1,19 +1,17 @@
 """What the demo does when a visitor acts, and when gradio_client calls."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from noc.engine import Engine
 from noc.errors import NocError
 from noc.gallery.store import Entry, checked_name, entry_id
-from noc.images import load_image
 from noc.records import DEFAULT_SYSTEMS, Record
 from noc.web.cards import render_cards, render_lessons
 from noc.web.examples import example_photos
+from noc.web.jobs import Caption, CaptionWithPreview, Teach
 from noc.web.queue import BusyError, CaptionQueue
 from noc.web.uploads import KEEP_SECONDS
 
@@ -25,8 +23,8 @@ EXPIRED = f"uploads are deleted within {KEEP_SECONDS // 60} minutes; please add 
 class Demo:
     """`uploads` is Gradio's folder. `left` and `right` are the systems on the two cards."""
 
-    def __init__(self, engine: Engine, queue: CaptionQueue, uploads: Path) -> None:
-        self._engine, self._queue, self._uploads = engine, queue, uploads
+    def __init__(self, queue: CaptionQueue, uploads: Path) -> None:
+        self._queue, self._uploads = queue, uploads
         self.examples = example_photos()
 
     async def receive(
@@ -37,11 +35,15 @@ class Demo:
         if not path:
             return None, render_cards(systems=systems)
         try:
-            return await self._queue.run(lambda: self._preview(path, threshold, lessons, systems))
+            job = CaptionWithPreview(Caption(self._file(path), systems, threshold, lessons), self._uploads)
+            preview, records = await self._queue.run(lambda: job)
         except BusyError as error:
             return path, render_cards(problem=_problem(error), systems=systems, retry=True)
         except NocError as error:
             return None, render_cards(problem=_problem(error), systems=systems)
+        if isinstance(records, NocError):
+            return str(preview), render_cards(problem=_problem(records), systems=systems)
+        return str(preview), render_cards(records, threshold, systems=systems)
 
     async def example(
         self, index: int, threshold: float, lessons: list[Entry], left: str, right: str
@@ -81,7 +83,7 @@ class Demo:
             if len(lessons) >= MOST_LESSONS or len(photos or []) > MOST_LESSON_PHOTOS:
                 raise NocError(f"a visit takes {MOST_LESSONS} lessons, of {MOST_LESSON_PHOTOS} photos each at most")
             files = [self._file(photo) for photo in photos or []]
-            lesson = await self._queue.run(lambda: self._engine.lesson(name, meaning or "", files))
+            lesson = await self._queue.run(lambda: Teach(name, meaning or "", files))
         except NocError as error:
             note = render_lessons([lesson.name for lesson in lessons], f"Nothing was taught: {error}.")
             return lessons, note, gr.skip(), gr.skip(), gr.skip()
@@ -102,19 +104,7 @@ class Demo:
         self, path: str | None, threshold: float, lessons: list[Entry], systems: Sequence[str]
     ) -> list[Record]:
         file = self._file(path)
-        return await self._queue.run(lambda: self._engine.records("", load_image(file), systems, threshold, lessons))
-
-    def _preview(self, path: str, threshold: float, lessons: list[Entry], systems: Sequence[str]) -> tuple[str, str]:
-        picture = load_image(self._file(path))
-        try:
-            records = self._engine.records("", picture, systems, threshold, lessons)
-            cards = render_cards(records, threshold, systems=systems)
-        except NocError as error:  # The photo is sound, so it stays for another system to try.
-            cards = render_cards(problem=_problem(error), systems=systems)
-        # Lossless, since later captions are made from it. Gradio's own encoding would take longer than the captions.
-        preview = Path(tempfile.mkdtemp(dir=self._uploads), "photo.png")
-        picture.save(preview, compress_level=1)
-        return str(preview), cards
+        return await self._queue.run(lambda: Caption(file, systems, threshold, lessons))
 
     def _file(self, path: str | None) -> Path:
         """The path comes from the client, so anything but an upload or an example is treated as missing."""

@@ -1,17 +1,16 @@
-"""The one thread that decodes and captions for every route, and the short queue in front of it."""
+"""The short queue in front of the engine, which every route shares."""
 
 import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any
 
 from noc.errors import NocError
+from noc.web.worker import Job, Result
 
 PLACES = 16
 RETRY_SECONDS = 2
-
-_Result = TypeVar("_Result")
 
 
 class BusyError(NocError):
@@ -20,21 +19,25 @@ class BusyError(NocError):
 
 
 class CaptionQueue:
-    """A waiting photo is an undecoded file and holds no thread, so a crowd costs raters neither memory nor workers."""
+    """A waiting photo is an undecoded file and holds no thread, so a crowd costs raters neither memory nor workers.
 
-    def __init__(self, places: int = PLACES) -> None:
+    `work` does a job, as `Worker.run` does.
+    """
+
+    def __init__(self, work: Callable[[Job[Any]], Any], places: int = PLACES) -> None:
+        self._work = work
         self._places = threading.BoundedSemaphore(places)
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="captions")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="captions")
 
     def check(self) -> None:
         """Raise `BusyError` if the queue is full now, which spares reading an upload that would be turned away."""
         self._take_place()
         self._places.release()
 
-    async def run(self, job: Callable[[], _Result]) -> _Result:
-        """The job's result when its turn has come, or `BusyError` at once."""
+    async def run(self, make_job: Callable[[], Job[Result]]) -> Result:
+        """The job's result, or `BusyError` at once. The job is made, and so its photo read, when its turn has come."""
         self._take_place()
-        future = self._worker.submit(job)
+        future = self._thread.submit(lambda: self._work(make_job()))
         future.add_done_callback(lambda _: self._places.release())
         return await asyncio.wrap_future(future)
 

@@ -10,10 +10,10 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from noc.errors import NocError
+from noc.web.lingering import LingeringClose
 from noc.web.logs import RequestLog
 
 GRACE_SECONDS = 30
-SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -35,14 +35,12 @@ def run(app: ASGIApp, listener: socket.socket, root_path: str, on_stop: Sequence
                 stop()
             await super().shutdown(sockets)
 
-    # A rater's answer gives up the GIL at every database call, and by default would wait 5 ms to get it back from
-    # the caption thread each time. A full collection over the libraries' objects would stop every thread for longer.
-    sys.setswitchinterval(SWITCH_SECONDS)
+    # A full collection over the libraries' objects would hold up every request.
     gc.freeze()
     # Uvicorn raises the signal again once it has shut down, which by default would leave the uploads behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     config = uvicorn.Config(
-        RequestLog(app),
+        LingeringClose(RequestLog(app)),
         root_path=root_path,
         log_config=None,
         access_log=False,  # It would hold raters' ids and study keys.

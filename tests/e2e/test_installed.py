@@ -140,6 +140,10 @@ def use_the_api(page, site):
     headers = {"Authorization": f"Bearer {API_KEY}"}
     reply = page.request.post(f"{site}/api/describe", data=PHOTOS["chelsea"].read_bytes(), headers=headers)
     assert "cat" in reply.json()["records"][0]["caption"]
+    # Refused long before the upload ends, which must not cost the caller the reason.
+    assert {httpx.post(f"{site}/api/describe", content=bytes(10**7), verify=False).status_code for _ in range(5)} == {
+        401
+    }
 
 
 def rate(page, site, key):

@@ -40,7 +40,7 @@ def test_names_stay_text_on_the_page():
 
 def test_only_a_present_upload_reaches_the_models(tmp_path):
     (tmp_path / "private.png").write_bytes(b"a file of the server's")
-    demo = Demo(engine=None, queue=CaptionQueue(), uploads=tmp_path / "uploads")
+    demo = Demo(CaptionQueue(work=pytest.fail), uploads=tmp_path / "uploads")
 
     def describe(path):
         with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running in this one.

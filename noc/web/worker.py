@@ -1,0 +1,106 @@
+"""The engine in a process of its own, at a lower priority.
+
+In the server's process it would hold the GIL that raters' answers need, and a photo that exhausted the memory would end
+their study.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from noc.engine import Engine
+
+NICENESS = 5
+
+Result = TypeVar("Result")
+Job = Callable[["Engine"], Result]
+"""It must pickle, and so must its result."""
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    weights: Path | None
+    device: str
+    shipped_confidence: bool
+
+    def load(self) -> "Engine":
+        from noc.engine import Engine
+
+        engine = Engine(self.weights, self.device, self.shipped_confidence)
+        engine.warm_up()
+        return engine
+
+
+class Worker:
+    """Starts loading at once; `ready` is done when it has. For one thread at a time."""
+
+    def __init__(self, load: Callable[[], "Engine"]) -> None:
+        self._load = load
+        self._start()
+
+    def run(self, job: Job[Result]) -> Result:
+        """If the process dies, the job in hand fails, and the next one gets a new process."""
+        try:
+            future = self._pool.submit(_run, job)
+        except BrokenProcessPool:
+            self._start()
+            future = self._pool.submit(_run, job)
+        return future.result()
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()  # It may be in the middle of a download, which the next start resumes.
+        self._pool.shutdown()
+
+    def _start(self) -> None:
+        others = set(multiprocessing.active_children())
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _prepare, (self._load,))
+        self.ready: Future[bool] = self._pool.submit(_run, bool)
+        self._processes = set(multiprocessing.active_children()) - others
+
+
+_engine: Callable[[], "Engine"]
+
+
+def _prepare(load: Callable[[], "Engine"]) -> None:
+    global _engine
+
+    @cache
+    def _engine() -> "Engine":
+        engine = load()
+        _give_way()
+        return engine
+
+    # A terminal and systemd signal every process, but the server still has captions to finish.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+
+
+def _run(job: Job[Result]) -> Result:
+    return job(_engine())
+
+
+def _end_with_the_server() -> None:
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(0)
+
+
+def _give_way() -> None:
+    """Linux keeps a priority for each thread, and the engine's pools have started theirs by now."""
+    if hasattr(os, "nice"):
+        niceness = os.nice(NICENESS)
+        for thread in Path("/proc/self/task").glob("*"):
+            with suppress(OSError):  # The thread has ended.
+                os.setpriority(os.PRIO_PROCESS, int(thread.name), niceness)

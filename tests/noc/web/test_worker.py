@@ -1,0 +1,54 @@
+"""The engine's process, with a string in the engine's place."""
+
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, suppress
+from functools import partial
+
+import psutil
+import pytest
+
+from noc.images import ImageError, load_image
+from noc.web.worker import NICENESS, Worker
+
+
+@pytest.fixture
+def worker():
+    with closing(Worker(partial(str, "an engine"))) as worker:
+        worker.ready.result()
+        yield worker
+
+
+def process_of(worker):
+    (process,) = worker._processes
+    return psutil.Process(process.pid)
+
+
+def test_it_gives_way_outlasts_the_servers_signals_and_is_replaced_when_it_dies(worker):
+    process = process_of(worker)
+    assert process.nice() == min(19, os.nice(0) + NICENESS)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        process.send_signal(stop)
+    assert (worker.run(str.upper), process_of(worker)) == ("AN ENGINE", process)
+    process.kill()
+    with suppress(BrokenProcessPool):  # The job in hand fails if it came before the death was noticed.
+        worker.run(str.title)
+    assert worker.run(str.title) == "An Engine"
+    assert process_of(worker) != process
+
+
+def test_a_failure_to_load_is_raised_as_it_was():
+    with closing(Worker(partial(load_image, b""))) as worker, pytest.raises(ImageError, match="empty"):
+        worker.ready.result()
+
+
+def test_it_ends_with_a_server_that_is_killed():
+    script = "from noc.web.worker import Worker; w = Worker(object); print(w.ready.result(), flush=True); input()"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as server:
+        assert server.stdout.readline() == b"True\n"
+        server.kill()
+        assert server.communicate(timeout=60)[0] == b""  # The pipe ends only when no process holds it.
