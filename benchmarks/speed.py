@@ -1,28 +1,127 @@
-"""Seconds for both captions, confidences and entities, warm: python -m benchmarks.speed PHOTO_FOLDER"""
+"""Our full path, the bare fp32 backbone and a peer, on the same photos: python -m benchmarks.speed PHOTO_FOLDER"""
 
+import pkgutil
 import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 import typer
+from PIL import Image
 
+from benchmarks import startup
 from noc import Captioner
 from noc.folders import find_pictures
+from noc.images import load_image
+from noc.progress import track
+from noc.vision.backbone import ImageEncoder, choose_precision
+from noc.vision.int8 import threads
+
+PEER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+PROMPT = "Write a short one-sentence caption for this image."
+OURS, BARE, THEIRS = "ours, both captions", "bare backbone, fp32 PyTorch", "SmolVLM-256M, one caption"
+STAGES = {
+    "decode": "noc.captioner.load_image",
+    "backbone": "noc.vision.recent.RecentFeatures.__call__",
+    "concepts, objects, landmarks": "noc.scene.Perception.__call__",
+    "NOC's search": "noc.novel.captioner.NocCaptioner.caption",
+    "the pipeline's search": "noc.compositional.pipeline.Pipeline.caption",
+    "confidence": "noc.confidence.features.CaptionReader.inputs",
+}
+"""The function that each stage's time is spent in. None calls another."""
+Seconds = defaultdict[str, float]
 
 
-def main(folders: list[Path], photos: int = 30) -> None:
-    """Takes the first `photos` of each folder. Run it on a quiet machine."""
-    captioner = Captioner()
+class Peer:
+    """In fp32, with image splitting off, greedy, and at most 30 new tokens."""
+
+    def __init__(self) -> None:
+        from transformers import AutoModelForImageTextToText, AutoProcessor
+
+        self._processor = AutoProcessor.from_pretrained(PEER, do_image_splitting=False)
+        self._model: Any = AutoModelForImageTextToText.from_pretrained(PEER, dtype=torch.float32)
+        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}
+        self._prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
+        self.lengths: list[int] = []
+
+    def __call__(self, picture: Image.Image) -> str:
+        inputs = self._processor(text=self._prompt, images=[picture], return_tensors="pt")
+        if inputs["pixel_values"].shape[1] != 1:
+            raise RuntimeError("the peer split the image, which would flatter our figure")
+        tokens = self._model.generate(**inputs, do_sample=False, max_new_tokens=30)[0, inputs["input_ids"].shape[1] :]
+        self.lengths.append(len(tokens))
+        return self._processor.decode(tokens, skip_special_tokens=True).strip()
+
+
+def timed(function: Callable[..., Any], name: str, spent: Seconds) -> Callable[..., Any]:
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        start = time.perf_counter()
+        result = function(*arguments, **options)
+        spent[name] += time.perf_counter() - start
+        return result
+
+    return wrapper
+
+
+@contextmanager
+def timing_stages(spent: Seconds) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, target in STAGES.items():
+            stack.enter_context(mock.patch(target, timed(pkgutil.resolve_name(target), name, spent)))
+        yield
+
+
+def measure(paths: list[Path], captioner: Captioner, bare: ImageEncoder, peer: Peer | None) -> list[Seconds]:
+    """Seconds by name, for each photo. The contenders take turns, so that a busy spell slows them alike."""
+    rows = []
+    for path in track(paths, "Timing"):
+        spent: Seconds = defaultdict(float)
+        with timing_stages(spent):
+            timed(captioner.describe, OURS, spent)(path)
+        spent["the rest"] = spent[OURS] - sum(spent[name] for name in STAGES)
+        picture = load_image(path)  # The others are not charged for decoding.
+        timed(bare, BARE, spent)([picture])
+        if peer:
+            timed(peer, THEIRS, spent)(picture)
+        rows.append(spent)
+    return rows
+
+
+def report(rows: list[Seconds]) -> None:
+    print(f"{'milliseconds':34}{'median':>8}{'mean':>8}{'p95':>8}")
+    medians = {}
+    for name in (OURS, *STAGES, "the rest", BARE, THEIRS):
+        if any(name in row for row in rows):
+            times = np.array([row[name] for row in rows]) * 1000
+            medians[name] = np.median(times)
+            label = name if name in (OURS, BARE, THEIRS) else f"  {name}"
+            print(f"{label:34}{medians[name]:8.0f}{times.mean():8.0f}{np.percentile(times, 95):8.0f}")
+    for name in (BARE, THEIRS):
+        if name in medians:
+            print(f"Ours is {medians[name] / medians[OURS]:.1f} times as fast as {name}, by the medians.")
+
+
+def main(folders: list[Path], photos: int = 30, peer: bool = True, start_up: bool = True) -> None:
+    """Takes the first `photos` of each folder, with every model warm. Run it on a quiet machine."""
+    if start_up:
+        startup.main()
+    captioner, bare, rival = Captioner(), ImageEncoder("cpu", "fp32"), Peer() if peer else None
+    grey = Image.new("RGB", (640, 480), "grey")
+    bare([grey])
+    if rival:
+        rival(grey)
     for folder in folders:
-        seconds = []
-        for path in find_pictures([folder])[:photos]:
-            start = time.perf_counter()
-            captioner.describe(path)
-            seconds.append(time.perf_counter() - start)
-        median, slow, slowest = np.percentile(seconds, [50, 95, 100])
-        threads = torch.get_num_threads()
-        print(f"{folder}: median {median:.2f} s, p95 {slow:.2f} s, slowest {slowest:.2f} s on {threads} threads")
+        paths = find_pictures([folder])[:photos]
+        rows = measure(paths, captioner, bare, rival)
+        print(f"\n{folder}: {len(paths)} photos, {choose_precision(None, torch.device('cpu'))}, {threads()} threads")
+        report(rows)
+        if rival:
+            print(f"The peer wrote {np.mean(rival.lengths[-len(paths) :]):.0f} tokens on average.")
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def load_tower(tower: Tower, device: torch.device) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    network = transformers.SiglipVisionModel if tower == "vision" else transformers.SiglipTextModel
+    network: Any = transformers.SiglipVisionModel if tower == "vision" else transformers.SiglipTextModel
     config = getattr(transformers.SiglipConfig.from_json_file(backbone_file("config.json")), f"{tower}_config")
     source = tower_file(tower)
     try:
@@ -76,7 +76,7 @@ class ImageEncoder:
     def __init__(self, device: str = "cpu", precision: str | None = None) -> None:
         self._device = choose_device(device)
         self.precision = choose_precision(precision, self._device)
-        self.tower = Int8Tower() if self.precision == "int8" else load_tower("vision", self._device)
+        self.tower: Any = Int8Tower() if self.precision == "int8" else load_tower("vision", self._device)
 
     @torch.no_grad()
     def __call__(self, pictures: Sequence[Image.Image]) -> Tensor:

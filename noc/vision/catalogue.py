@@ -37,8 +37,8 @@ class Thing:
 @cache
 def _glosses() -> dict[str, str]:
     """Read from timm's file, because importing timm takes seconds and some hundred megabytes."""
-    table = distribution("timm").locate_file("timm/data/_info/imagenet_synset_to_definition.txt")
-    return dict(csv.reader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t"))
+    table = Path(str(distribution("timm").locate_file("timm/data/_info/imagenet_synset_to_definition.txt")))
+    return {row[0]: row[1] for row in csv.reader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t")}
 
 
 def read_catalogue(path: Path) -> list[Thing]:

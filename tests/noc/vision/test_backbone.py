@@ -1,47 +1,93 @@
+import os
+
+import numpy as np
 import pytest
-from huggingface_hub.errors import LocalEntryNotFoundError
+import torch
+from PIL import Image, ImageDraw
 
+from noc.checkpoint import load_checkpoint
 from noc.errors import NocError
-from noc.vision import backbone
+from noc.images import load_image
+from noc.vision import calibrate, int8
+from noc.vision.backbone import ImageEncoder, choose_device, choose_precision
+from noc.vision.graph import Graph
+from noc.vision.quantise import quantise_weight
 
 
-def hub(cached, online):
-    def snapshot_download(_, allow_patterns, local_files_only=False):
-        if not local_files_only:
-            return online()
-        if cached is None:
-            raise LocalEntryNotFoundError("not cached")
-        return cached
-
-    return snapshot_download
+@pytest.fixture(scope="module")
+def pictures(photos):
+    """None is a picture that the conversion was calibrated on, as it stands."""
+    drawing = Image.new("RGB", (300, 200), "white")
+    ImageDraw.Draw(drawing).pieslice((60, 20, 220, 180), 30, 300, fill="red", outline="black")
+    crops = [load_image(photos[name]).crop((100, 50, 400, 280)) for name in ("china", "motorcycle_left")]
+    return [*crops, drawing]
 
 
-def offline():
-    raise OSError("no route to host")
+@pytest.fixture(scope="module")
+def fp32():
+    return ImageEncoder("cpu", "fp32")
 
 
-@pytest.fixture(autouse=True)
-def no_named_folder(monkeypatch):
-    monkeypatch.delenv("NOC_BACKBONE", raising=False)
+def test_int8_features_are_close_to_fp32_ones(engine, fp32, pictures):
+    assert engine.encoders.images.precision == "int8"
+    assert (engine.encoders.images(pictures) * fp32(pictures)).sum(1).min() > 0.99
 
 
-def test_a_whole_copy_is_used_without_the_network(tmp_path, monkeypatch):
-    for name in backbone.FILES:
-        (tmp_path / name).touch()
-    monkeypatch.setattr(backbone, "snapshot_download", hub(tmp_path, offline))
-    assert backbone.backbone_folder() == tmp_path
+def test_a_pictures_features_do_not_depend_on_its_batch(engine, fp32, pictures):
+    for encode in (engine.encoders.images, fp32):
+        assert torch.equal(encode(pictures[1:])[1], encode(pictures[2:])[0])
 
 
-@pytest.mark.parametrize("partly_cached", [False, True])
-def test_a_failed_download_says_what_to_do(tmp_path, monkeypatch, partly_cached):
-    fake = hub(tmp_path, lambda: tmp_path) if partly_cached else hub(None, offline)
-    monkeypatch.setattr(backbone, "snapshot_download", fake)
-    with pytest.raises(NocError, match=r"run the command again.*NOC_BACKBONE"):
-        backbone.backbone_folder()
+def test_the_int8_product_is_exact_for_the_largest_inputs(engine):
+    engine.warm_up()  # Loads ONNX Runtime as the product does, with its telemetry off.
+    import onnxruntime
+
+    weight = np.random.default_rng(0).uniform(-1, 1, (64, 32)).astype(np.float32)
+    values, step = quantise_weight(weight)
+    graph = Graph()
+    model = graph.model("x", (4, 64), graph("DynamicQuantizeMatMul", "x", values, step))
+    (product,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": np.ones((4, 64), np.float32)})
+    np.testing.assert_allclose(product[0], (values * step).sum(0), atol=1e-4)
+    assert np.abs(values[0::2].astype(int) + values[1::2]).max() <= 128
+    assert np.abs(values * step - weight).max() < 0.01
 
 
-def test_a_named_folder_says_what_it_lacks(tmp_path, monkeypatch):
-    (tmp_path / "config.json").touch()
+def test_calibration_gives_the_statistics_that_ship(pictures):
+    shipped, _ = load_checkpoint(int8.CALIBRATION)
+    made = calibrate.channel_statistics(pictures[:1])
+    assert {name: row.shape for name, row in made.items()} == {name: row.shape for name, row in shipped.items()}
+    name = "encoder.layers.6.mlp.fc1.peak"
+    assert torch.cosine_similarity(made[name], shipped[name], dim=0) > 0.9
+
+
+def test_precision_follows_the_argument_then_the_setting_and_is_fp32_on_a_gpu(monkeypatch):
+    cpu = torch.device("cpu")
+    assert (choose_precision(None, cpu), choose_precision("int8", torch.device("cuda"))) == ("int8", "fp32")
+    monkeypatch.setenv("NOC_PRECISION", "fp32")
+    assert (choose_precision(None, cpu), choose_precision("int8", cpu)) == ("fp32", "int8")
+    monkeypatch.setenv("NOC_PRECISION", "half")
+    with pytest.raises(NocError, match=r"NOC_PRECISION.*int8 or fp32"):
+        ImageEncoder()
+
+
+@pytest.mark.parametrize(("present", "chosen"), [(True, "cuda"), (False, "cpu")])
+def test_auto_takes_a_gpu_when_there_is_one(monkeypatch, present, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: present)
+    assert choose_device("auto").type == chosen
+
+
+@pytest.mark.parametrize(("torch_threads", "cores", "expected"), [(1, 8, 1), (16, 2, 2)])
+def test_threads_keep_within_the_setting_and_the_allowed_cores(monkeypatch, torch_threads, cores, expected):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: torch_threads)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)), raising=False)
+    assert int8.threads() == expected
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_a_damaged_named_backbone_is_named(tmp_path, monkeypatch, precision):
+    for name in ("config.json", "model.safetensors", "tokenizer.json"):
+        (tmp_path / name).write_text("{}")
     monkeypatch.setenv("NOC_BACKBONE", str(tmp_path))
-    with pytest.raises(NocError, match=r"lacks model\.safetensors"):
-        backbone.backbone_folder()
+    monkeypatch.setenv("NOC_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(NocError, match=r"model\.safetensors is damaged"):
+        ImageEncoder("cpu", precision)

@@ -1,0 +1,121 @@
+"""Real photos through the command, on this machine and on a local Ray instance."""
+
+import contextlib
+import ipaddress
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from itertools import count
+
+import psutil
+import pytest
+
+from noc import Captioner, ImageError, NocError
+from noc.batch import cluster, local
+from noc.batch.jobs import Job
+from noc.engine import Engine
+
+
+@pytest.fixture
+def folder(photos, tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    shutil.copy(photos["chelsea"], folder / "a.png")
+    (folder / "b.jpg").write_text("no picture")
+    shutil.copy(photos["coffee"], folder / "café.png")
+    return folder
+
+
+def test_an_interrupted_run_is_completed_without_doing_anything_twice(noc, folder, tmp_path, monkeypatch):
+    whole = noc("caption", folder, "--batch-size", 1)[1]
+    records, named, out = Engine.records, [], tmp_path / "out.jsonl"
+
+    def interrupted_once(engine, image, *arguments, **options):
+        named.extend(filter(None, [image]))
+        if image and len(named) == 2:
+            raise KeyboardInterrupt
+        return records(engine, image, *arguments, **options)
+
+    monkeypatch.setattr(Engine, "records", interrupted_once)
+    assert noc("caption", folder, "--output", out)[0] == 130
+    status, _, errors = noc("caption", folder, "--output", out)
+    assert (status, out.read_text()) == (1, whole)
+    assert "already holds 2 of the 3" in errors
+    assert "1 of 3 files could not be read" in errors
+    assert named == [str(folder / name) for name in ("a.png", "café.png", "café.png")]
+    assert "other weights, names or threshold" in noc("caption", folder / "b.jpg", "--output", out, "--threshold", 1)[2]
+    assert (tmp_path / "out.jsonl.1.old").read_text() == whole
+
+
+def test_photos_are_read_only_two_batches_ahead(engine):
+    numbers = count()
+    endless = (Job(str(number), b"no picture", ("noc",)) for number in numbers)
+    job, outcome = next(local.outcomes(engine, endless, 0.25, batch_size=3))
+    assert (job.image, type(outcome), next(numbers)) == ("0", ImageError, 6)
+
+
+def test_describe_many_agrees_with_describe(engine, photos, monkeypatch):
+    monkeypatch.setattr("noc.engine.Engine", lambda *_: engine)
+    captioner, data = Captioner(), photos["coffee"].read_bytes()
+    cat, refused, coffee = captioner.describe_many([photos["chelsea"], b"text", data], ["noc"], batch_size=2)
+    assert (cat, coffee) == (captioner.describe(photos["chelsea"], ["noc"]), captioner.describe(data, ["noc"]))
+    assert isinstance(refused, ImageError)
+    with pytest.raises(NocError, match="list of photos"):
+        captioner.describe_many("cat.jpg")
+
+
+def test_ray_gives_the_same_records_and_keeps_to_loopback(noc, folder, tmp_path):
+    out, addresses, programs = tmp_path / "ray.jsonl", set(), set()
+    command = [sys.executable, "-m", "noc.cli", "caption", "photos", "--output", out, "--ray", "local"]
+    # Ray lowers its workers' priority, which would starve them beside the other tests.
+    environment = os.environ | {"RAY_worker_niceness": "0"}
+    process = psutil.Popen([*command, "--batch-size", "1", "--workers", "1"], cwd=tmp_path, env=environment)
+    deadline = time.monotonic() + 300
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            for child in process.children(recursive=True):
+                programs.update(child.cmdline()[:3])
+                addresses |= {end.ip for link in child.net_connections() for end in (link.laddr, link.raddr) if end}
+        if time.monotonic() > deadline:
+            process.terminate()
+        time.sleep(0.5)
+    with contextlib.chdir(tmp_path):
+        assert (process.returncode, out.read_text()) == noc("caption", "photos")[:2]
+    assert addresses
+    assert all(ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback for address in addresses)
+    assert not any(program.endswith("dashboard.py") for program in programs)
+
+
+def test_a_worker_with_other_models_sends_back_a_fault(photos):
+    worker = cluster.Worker(cluster.Setup(None, True, "another signature", 0.25, 8), "cpu")
+    (fault,) = worker({"job": [json.dumps(Job("cat", str(photos["chelsea"]), ("noc",)))]})["fault"]
+    assert "differ from this machine's" in fault
+
+
+@pytest.mark.parametrize(
+    ("resources", "device", "workers", "pool"),
+    [
+        ({"CPU": 8}, "auto", None, (0, 8)),
+        ({"CPU": 2}, "auto", 50, (0, 2)),
+        ({"CPU": 8, "GPU": 2}, "auto", None, (1, 2)),
+        ({"CPU": 8, "GPU": 2}, "cpu", 3, (0, 3)),
+    ],
+)
+def test_the_pool_fits_the_cluster(resources, device, workers, pool):
+    assert cluster._pool(resources, device, workers) == pool
+
+
+def test_without_the_extra_ray_says_how_to_install_it(noc, monkeypatch):
+    monkeypatch.setattr(cluster, "find_spec", lambda _: None)
+    assert 'pip install ".[ray]"' in noc("caption", "x.jpg", "--ray", "local")[2]
+
+
+def test_captioning_loads_neither_the_text_tower_nor_the_slow_libraries(photos):
+    code = (
+        f"import sys, noc; noc.Captioner().describe({str(photos['flower'])!r}); "
+        "print(*{'transformers', 'tokenizers', 'timm', 'torchvision', 'sklearn', 'skimage', 'ray'} & set(sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout == "\n"
