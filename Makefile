@@ -16,7 +16,7 @@ install: .venv/installed
 	grep -v '^torch==' requirements.txt > .venv/without-torch.txt
 	$(BIN)/pip install --no-compile --no-deps --requirement .venv/without-torch.txt
 	($(COMPILE)) & $(BIN)/pip install --no-compile --requirement requirements.txt && wait
-	$(BIN)/pip install --no-deps --editable .
+	$(BIN)/pip install --no-deps --no-build-isolation --editable .
 	$(COMPILE)
 	touch $@
 
