@@ -21,6 +21,7 @@ class Start:
     seconds: float
     cpu_seconds: float
     megabytes: float
+    """Summed over the server and the processes that it started, as is its CPU time."""
     torch: bool
 
 
@@ -38,9 +39,13 @@ def start(*arguments: str) -> Start:
                     log.seek(0)
                     sys.exit(f"The server did not become ready:\n{log.read()}")
                 time.sleep(0.05)
-            seconds, used = time.perf_counter() - began, server.cpu_times()
-            torch = any("libtorch" in mapped.path for mapped in server.memory_maps())
-            return Start(seconds, used.user + used.system, server.memory_info().rss / 1e6, torch)
+            seconds, family = time.perf_counter() - began, [server, *server.children(recursive=True)]
+            return Start(
+                seconds,
+                cpu_seconds=sum(process.cpu_times().user + process.cpu_times().system for process in family),
+                megabytes=sum(process.memory_info().rss for process in family) / 1e6,
+                torch=any("libtorch" in mapped.path for process in family for mapped in process.memory_maps()),
+            )
         finally:
             if server.poll() is None:
                 server.terminate()
