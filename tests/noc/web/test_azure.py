@@ -2,6 +2,7 @@
 
 import io
 import uuid
+from unittest import mock
 
 import pytest
 from azure.cognitiveservices.vision.computervision import ComputerVisionClient
@@ -10,6 +11,8 @@ from msrest.authentication import CognitiveServicesCredentials
 from PIL import ExifTags, Image
 
 from noc.images import MAX_BYTES
+from noc.records import Alternative, Entity, Record
+from noc.web import azure_reply
 
 
 @pytest.fixture
@@ -48,6 +51,25 @@ def test_candidates_differ_and_come_most_confident_first(describe):
     captions = describe("chelsea", max_candidates=3, model_version="2021-04-01").captions
     assert len({caption.text for caption in captions}) == len(captions) == 3
     assert captions[0].confidence >= captions[1].confidence >= captions[2].confidence
+
+
+def test_candidates_are_capped_and_only_a_name_keeps_its_capital(photos):
+    record = Record(
+        image="",
+        system="compositional",
+        caption="Ada in a garden.",
+        confidence=0.4,
+        backed_off=False,
+        model="",
+        tags=[],
+        entities=[Entity(id="ada", name="Ada", kind="person", score=1)],
+        novel_words=[],
+        alternatives=[Alternative(caption="A garden with Ada.", confidence=0.6)],
+    )
+    engine = mock.Mock(**{"records.return_value": [record]})
+    reply = azure_reply.describe(photos["flower"].read_bytes(), 1000, {"landmark"}, engine)
+    assert [caption.text for caption in reply.description.captions] == ["a garden with Ada", "Ada in a garden"]
+    engine.records.assert_called_once_with("", mock.ANY, ["compositional"], 0, alternatives=9)
 
 
 @pytest.mark.parametrize(
