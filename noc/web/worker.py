@@ -81,6 +81,8 @@ def _prepare(load: Callable[[], "Engine"]) -> None:
         _give_way()
         return engine
 
+    # Read when PyTorch loads. Its threads would spin while one of them gives way, and a caption take seconds.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     # A terminal and systemd signal every process, but the server still has captions to finish.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
