@@ -1,48 +1,110 @@
-"""Caption files in COCO's annotation format, plain or gzipped."""
+"""Caption files, plain or gzipped: COCO's annotation format, Karpathy's split files, and COCO's results format."""
 
 import gzip
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from noc.errors import NocError
 
+ImageId = int | str
+T = TypeVar("T")
+
+
+class _Sentence(BaseModel):
+    raw: str
+
 
 class _Image(BaseModel):
-    id: int | str
+    id: ImageId | None = None
     file_name: str = ""
+    # Karpathy's fields:
+    cocoid: int | None = None
+    imgid: int | None = None
+    filepath: str = ""
+    filename: str = ""
+    split: str = ""
+    sentences: list[_Sentence] = []
 
 
 class _Annotation(BaseModel):
-    image_id: int | str
+    image_id: ImageId
     caption: str
 
 
 class _File(BaseModel):
     images: list[_Image] = []
-    annotations: list[_Annotation]
+    annotations: list[_Annotation] = []
+
+
+@dataclass(frozen=True)
+class Captioned:
+    id: ImageId
+    name: str
+    """The picture's path within its folder, or its id in a file that lists no pictures."""
+    captions: list[str] = field(default_factory=list)
 
 
 def open_text(path: Path) -> IO[str]:
     return gzip.open(path, "rt", encoding="utf-8-sig") if path.suffix == ".gz" else path.open(encoding="utf-8-sig")
 
 
-def read_captions(path: Path) -> dict[str, list[str]]:
-    """Each picture's captions by its file name, or by its id in a file that lists no pictures."""
+def _read(path: Path, shape: TypeAdapter[T], called: str) -> T:
     try:
         with open_text(path) as file:
-            content = _File.model_validate_json(file.read())
+            return shape.validate_json(file.read())
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the file"
-        raise NocError(f"{path} is not in COCO's caption format: {place}: {first['msg']}") from None
+        raise NocError(f"{path} is not in {called}: {place}: {first['msg']}") from None
     except (OSError, EOFError, UnicodeDecodeError) as error:
         raise NocError(f"cannot read {path} as UTF-8 JSON: {error}") from error
-    names = {image.id: image.file_name for image in content.images}
-    captions: dict[str, list[str]] = {}
+
+
+def read_pictures(path: Path, split: str | None = None) -> list[Captioned]:
+    """The pictures that have captions. `split` chooses among those of a Karpathy file; COCO's files have none."""
+    content = _read(path, TypeAdapter(_File), "COCO's caption format, or Karpathy's")
+    names = {str(image.id): image.file_name for image in content.images}
+    pictures: dict[str, Captioned] = {}
     for annotation in content.annotations:
-        captions.setdefault(names.get(annotation.image_id) or str(annotation.image_id), []).append(annotation.caption)
-    if not captions:
-        raise NocError(f"{path} holds no captions")
+        key = str(annotation.image_id)
+        picture = pictures.setdefault(key, Captioned(annotation.image_id, names.get(key) or key))
+        picture.captions.append(annotation.caption)
+    for image in content.images:
+        if image.sentences and split in (None, image.split):
+            identifier: ImageId = next((i for i in (image.cocoid, image.imgid) if i is not None), image.filename)
+            name = Path(image.filepath, image.filename).as_posix()
+            pictures[str(identifier)] = Captioned(identifier, name, [sentence.raw for sentence in image.sentences])
+    if not pictures:
+        splits = sorted({image.split for image in content.images} - {""})
+        where = f" in {split!r}; its splits are {', '.join(splits)}" if splits else ""
+        raise NocError(f"{path} holds no captions{where}")
+    return list(pictures.values())
+
+
+def read_captions(path: Path) -> dict[str, list[str]]:
+    """Each picture's captions by its name."""
+    captions: dict[str, list[str]] = {}
+    for picture in read_pictures(path):
+        captions.setdefault(picture.name, []).extend(picture.captions)
     return captions
+
+
+def read_results(path: Path) -> dict[str, str]:
+    """Each picture's caption by its id as text, since tools differ on whether ids are numbers."""
+    results: dict[str, str] = {}
+    for result in _read(path, TypeAdapter(list[_Annotation]), "COCO's results format, a list of image_id and caption"):
+        if str(result.image_id) in results:
+            raise NocError(f"{path} has two captions for image {result.image_id}; a results file holds one for each")
+        results[str(result.image_id)] = result.caption
+    if not results:
+        raise NocError(f"{path} holds no captions")
+    return results
+
+
+def results_json(captions: Mapping[ImageId, str]) -> str:
+    return json.dumps([{"image_id": image, "caption": caption} for image, caption in captions.items()], indent=1)

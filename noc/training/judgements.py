@@ -1,13 +1,11 @@
 """Reads human judgements: Flickr8k's, or the quality ratings in a study's export."""
 
-import csv
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from noc.coco import open_text
 from noc.confidence.own import Judged
 from noc.errors import NocError
+from noc.rows import read_rows
 
 RATINGS = {"excellent": True, "good": True, "bad": False, "embarrassing": False}
 EXPERT_GOOD = 3
@@ -18,11 +16,11 @@ def read_flickr8k(folder: Path, split: str, crowd: bool = True) -> list[Judged]:
     """The experts' ratings and, if wanted and present, the crowd's votes on the pairs that no expert rated."""
     judged = {}
     if crowd and (folder / "crowd.csv.gz").exists():
-        for _, row in _rows(folder / "crowd.csv.gz", ("image", "caption", "yes", "no", "split")):
+        for _, row in read_rows(folder / "crowd.csv.gz", ("image", "caption", "yes", "no", "split")):
             if row["split"] == split:
                 judged[row["image"], row["caption"]] = (int(row["yes"]), int(row["yes"]) + int(row["no"]))
     ratings = ("rating_1", "rating_2", "rating_3")
-    for _, row in _rows(folder / "expert.csv", ("image", "caption", "split", *ratings)):
+    for _, row in read_rows(folder / "expert.csv", ("image", "caption", "split", *ratings)):
         if row["split"] == split:
             judged[row["image"], row["caption"]] = (sum(int(row[rating]) >= EXPERT_GOOD for rating in ratings), 3)
     return [Judged(image=i, caption=c, good=good, judgements=total) for (i, c), (good, total) in judged.items()]
@@ -33,7 +31,7 @@ def read_export(folder: Path) -> list[Judged]:
     path = folder / "judgements.csv"
     good: Counter[tuple[str, str]] = Counter()
     total: Counter[tuple[str, str]] = Counter()
-    for line, row in _rows(path, ("task", "image", "caption", "answer")):
+    for line, row in read_rows(path, ("task", "image", "caption", "answer")):
         left_out = any(row.get(flag, "").lower() in ("true", "1", "yes") for flag in ("backed_off", "excluded"))
         if row["task"].lower() != "quality" or left_out:
             continue
@@ -45,18 +43,3 @@ def read_export(folder: Path) -> list[Judged]:
         total[str(picture), row["caption"]] += 1
         good[str(picture), row["caption"]] += RATINGS[row["answer"].lower()]
     return [Judged(image=i, caption=c, good=good[i, c], judgements=count) for (i, c), count in total.items()]
-
-
-def _rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    advice = "use the folder as `human-eval export` wrote it"
-    try:
-        with open_text(path) as file:
-            reader = csv.reader(file)
-            header = [name.strip().lower() for name in next(reader, [])]
-            if missing := [name for name in required if name not in header]:
-                raise NocError(f"{path}, line 1: no {', '.join(missing)} among the comma-separated columns; {advice}")
-            for cells in reader:
-                if any(cells := [cell.strip() for cell in cells]):
-                    yield reader.line_num, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
-    except (OSError, EOFError, UnicodeDecodeError, csv.Error) as error:
-        raise NocError(f"cannot read {path} ({error}); {advice}") from error

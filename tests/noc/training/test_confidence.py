@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 
 import pytest
 import torch
@@ -9,7 +8,6 @@ from PIL import Image
 from noc.confidence.features import SIGNALS
 from noc.confidence.model import Examples, fit
 from noc.engine import Engine
-from noc.evaluation.cider import cider
 from noc.images import load_image
 from noc.training.confidence import quality, suggest_threshold
 from noc.training.judgements import read_export
@@ -73,11 +71,3 @@ def test_too_few_ratings_store_nothing(noc, export, noc_home):
     file.write_text("".join(file.read_text().splitlines(keepends=True)[:30]))
     assert "not enough data" in noc("train", "confidence", "--judgements", export)[2]
     assert not noc_home.exists()
-
-
-def test_cider_is_not_shifted_by_line_breaks_in_a_caption():
-    if not shutil.which("java"):
-        pytest.skip("Java is not installed")
-    references = {"1": ["a red bus on a road"], "2": ["two cats under one blanket"], "3": ["people flying big kites"]}
-    captions = {"1": "A red\rbus\u2028on\va road.", "2": "Two cats under one blanket.", "3": "Soup."}
-    assert cider(captions, references).round().tolist() == [1000, 1000, 0]

@@ -1,0 +1,79 @@
+import gzip
+import json
+import shutil
+
+import pytest
+
+REFERENCES = {
+    "chelsea": ["A close up of a cat.", "A tabby cat looks at the camera."],
+    "motorcycle_left": ["A red motorcycle parked in a garage.", "A motorbike by a bottle."],
+}
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch, photos):
+    """The same references in both formats. Java is out of reach, since its start takes long."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "")
+    (tmp_path / "val").mkdir()
+    images, annotations, karpathy = (
+        [],
+        [],
+        [{"cocoid": 1, "filename": "x", "split": "train", "sentences": [{"raw": "x"}]}],
+    )
+    for number, (name, texts) in enumerate(REFERENCES.items(), start=7):
+        shutil.copy(photos[name], tmp_path / "val")
+        images.append({"id": number, "file_name": f"{name}.png"})
+        annotations += [{"image_id": number, "caption": text} for text in texts]
+        sentences = [{"raw": text, "tokens": []} for text in texts]
+        karpathy.append({"cocoid": number, "imgid": 0, "filepath": "val", "filename": f"{name}.png", "split": "test"})
+        karpathy[-1]["sentences"] = sentences
+    (tmp_path / "val.json").write_text("\ufeff" + json.dumps({"images": images, "annotations": annotations}))
+    (tmp_path / "karpathy.json.gz").write_bytes(gzip.compress(json.dumps({"images": karpathy}).encode()))
+
+
+def test_a_systems_results_file_scores_as_the_system_does_under_either_format(noc, tmp_path):
+    status, output, _ = noc("evaluate", "val.json", "--system", "noc", "--output", "results.json", "--json")
+    card, results = json.loads(output), json.loads((tmp_path / "results.json").read_text())
+    assert (status, card["pictures"], card["scores"]["METEOR"], card["scores"]["F1 bottle"]) == (0, 2, None, 0)
+    assert card["scores"]["CIDEr"]["value"] > 30
+    assert [(row["image_id"], *row) for row in results] == [(7, "image_id", "caption"), (8, "image_id", "caption")]
+    assert json.loads(noc("evaluate", "karpathy.json.gz", "--system", "noc", "--json")[1]) == card
+    (tmp_path / "texts.json").write_text(json.dumps([row | {"image_id": str(row["image_id"])} for row in results]))
+    assert json.loads(noc("evaluate", "karpathy.json.gz", "--results", "texts.json", "--json")[1]) == card
+    assert "METEOR is missing" in noc("evaluate", "val.json", "--results", "results.json")[1]
+
+
+def test_table_5_from_a_table_of_objects(noc, tmp_path):
+    rows = [
+        "Image, Object, synonyms, novel",
+        "a,okapi,,1",
+        "b,okapi,,1",
+        "c,ladybird,ladybug;lady beetle,1",
+        "d,dog,,0",
+    ]
+    (tmp_path / "objects.csv").write_text("\r\n".join(rows))
+    said = {"a": "Two okapis.", "b": "A zebra.", "c": "A lady beetle on an okapi.", "d": "A dog."}
+    (tmp_path / "results.json").write_text(json.dumps([{"image_id": k, "caption": v} for k, v in said.items()]))
+    scores = json.loads(noc("evaluate", "objects.csv", "--results", "results.json", "--json")[1])["scores"]
+    assert [scores[name] for name in ("Objects described", "Accuracy", "F1")] == [100, 75, 75]
+    assert scores["Pictures named"]["value"] == pytest.approx(200 / 3)
+
+
+@pytest.mark.parametrize(
+    ("results", "arguments", "cause"),
+    [
+        ([{"image_id": 7, "caption": "a"}] * 2, ["--results", "r.json"], "two captions for image 7"),
+        ([{"image_id": 99, "caption": "a"}], ["--results", "r.json"], "lacks 1 of the results' images, 99"),
+        ([{"image_id": 7, "caption": None}], ["--results", "r.json"], "0.caption"),
+        ([], ["--results", "r.json"], "holds no captions"),
+        ([], [], "either --results"),
+        ([], ["--system", "noc", "--images", "."], "2 pictures are missing"),
+        ([], ["--system", "noc", "--output", "val.json"], "val.json is not in COCO's results format"),
+    ],
+)
+def test_bad_input_names_its_cause(noc, tmp_path, results, arguments, cause):
+    (tmp_path / "r.json").write_text(json.dumps(results))
+    status, _, errors = noc("evaluate", "val.json", *arguments)
+    assert status == 1
+    assert cause in errors
