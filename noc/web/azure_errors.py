@@ -40,14 +40,14 @@ class ArgumentError(NocError):
         self.code = code
 
 
+_REASONS: dict[int | str, str] = {
+    400: "The photo or a parameter is wrong, or the request gives a URL; `innererror.code` says which.",
+    401: "The server has an API key, and the request does not bear it.",
+    429: "The queue is full; try again after Retry-After seconds.",
+    "default": "The server failed.",
+}
 RESPONSES: dict[int | str, dict[str, Any]] = {
-    status: {"description": why, "model": ComputerVisionErrorResponse}
-    for status, why in {
-        400: "The photo or a parameter is wrong, or the request gives a URL; `innererror.code` says which.",
-        401: "The server has an API key, and the request does not bear it.",
-        429: "The queue is full; try again after Retry-After seconds.",
-        "default": "The server failed.",
-    }.items()
+    status: {"description": why, "model": ComputerVisionErrorResponse} for status, why in _REASONS.items()
 }
 _INNER_CODES: dict[type[NocError], str] = {
     UrlError: "InvalidImageUrl",

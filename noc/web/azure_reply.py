@@ -54,7 +54,10 @@ def describe(data: bytes, candidates: int, excluded: Collection[str], engine: "E
     record = record_of("compositional")
     if any(entity.kind in excluded for entity in record.entities):
         record = record_of("compositional-confidence")
-    scored = [(one.caption, one.confidence) for one in (record, *(record.alternatives or []))]
+    scored = [
+        (record.caption, record.confidence),
+        *((one.caption, one.confidence) for one in record.alternatives or []),
+    ]
     captions = [ImageCaption(text=_phrase(text, record), confidence=confidence) for text, confidence in scored]
     captions.sort(key=lambda caption: -caption.confidence)
     return ImageDescription(

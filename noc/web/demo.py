@@ -78,7 +78,7 @@ def build_page(demo: Demo) -> gr.Blocks:
         quiet: dict[str, Any] = {"api_visibility": "undocumented", "show_progress": "minimal"}
         gr.on([photo.input, results.click], demo.receive, inputs, [photo, results], trigger_mode="always_last", **quiet)
         gallery.click(demo.example, [gallery, *inputs[1:]], [photo, results], **quiet)
-        choosing = [control.change for control in (threshold, *sides)]
+        choosing = [threshold.change, *(side.change for side in sides)]
         gr.on(choosing, demo.refresh, inputs, results, trigger_mode="always_last", **quiet)
         form = [name, meaning, photos]
         teach.click(demo.teach, [*form, lessons], [lessons, taught, *form], **quiet).then(
