@@ -1,131 +1,169 @@
-"""What a caption may not say: the filters of the beam search.
+"""What a caption may not say next, given its words so far.
 
 Masks cover the vocabulary and two more places, for the singular and the plural of a detected object's name.
 """
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from noc.search import RULED_OUT, Filter, rule_out
+from noc.coco_objects import OBJECTS
+from noc.search import RULED_OUT, Tokens
 from noc.text import ARTICLES, COLOURS, NUMBERS, PREPOSITIONS, SIZES, STOP_WORDS, tokenize, word_set
 from noc.vision.naming import Name
-from noc.vocabulary import END, UNKNOWN, Vocabulary
+from noc.vocabulary import END, SPECIAL, Vocabulary
 
 CLOSERS = word_set("it them him other up down out off outside inside around by together")
 """The stop words that can end a sentence."""
 UNFINISHED = word_set("next front filled covered topped full holding wearing having carrying made couple")
+OPEN = (STOP_WORDS - CLOSERS) | SIZES | NUMBERS | UNFINISHED
 PEOPLE = word_set("man men woman women person people boy boys girl girls child children kid kids guy lady baby couple")
 SKIN = word_set("black white brown yellow red")
-SEVERAL = word_set("and people men women children couple group herd pair bunch family")
+SEVERAL = NUMBERS | word_set("and people men women children couple group herd pair bunch family")
+GROUPS = word_set("couple group herd pair flock crowd row")
+PORTIONS = word_set("piece slice")
+UNCOUNTED = word_set("hair food luggage grass water snow furniture broccoli bread meat traffic dirt sand ski")
+"""These take no "a". Nor, in a caption, does one ski."""
+SAME_IN_PLURAL = word_set("sheep fish deer aircraft people men women children cattle")
 PRONOUNS = word_set("it them him some each another other this that")
 PREDICATES = word_set("sitting standing holding wearing laying lying")
 FREQUENT = 1500
 POSSESSIVES = word_set("his her its their")
 LINKS = word_set("and with is are that sits stands rests lies flies swims hangs looks walks has")
+BEFORE_ONE = ARTICLES | POSSESSIVES | COLOURS | SIZES
+ONE, MANY = "<name>", "<names>"
+BEFORE_MANY = PREPOSITIONS | POSSESSIVES | COLOURS | SIZES | NUMBERS | {"the", "some", "and", SPECIAL[END]}
+DOUBLES = [
+    *OBJECTS[1:],
+    *(pair.split() for pair in ("bike motorcycle", "street road", "tub bathtub", "room bedroom", "room kitchen")),
+    *(pair.split() for pair in ("room bathroom", "bathroom restroom", "water lake", "water river", "water ocean")),
+]
+"""A second word from one of these names the same thing twice, as in "a cat and a kitten"."""
 
 
 class Grammar:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
         self.names = (len(vocabulary), len(vocabulary) + 1)
-        self._unsayable = self._mask(vocabulary.withheld)
-        self._unsayable[UNKNOWN] = True
-        self._nouns = self._mask(vocabulary.nouns)
-        self._content = pad(vocabulary.content, (0, 2), value=True)
-        self._open = self._mask((STOP_WORDS - CLOSERS) | SIZES | NUMBERS | UNFINISHED)
-        self._skin, self._people = self._mask(SKIN), self._mask(PEOPLE | {"face", "faces", "skin"})
+        self._words = (*vocabulary.words, ONE, MANY)
+        self.nouns = nouns = frozenset(vocabulary.nouns)
+        twins = {word: self._twin(word) for word in vocabulary.words}
+        self.twins = torch.tensor([*vocabulary.encode(twins.values()), *reversed(self.names)])
+        """Each word in its other number, where that is regular and known; else the word."""
+        self._plurals = {word for word in nouns if len(twins[word]) < len(word) and twins[word] in nouns}
+        self._singulars = {twins[word] for word in self._plurals} - SAME_IN_PLURAL
+        self._participles = {word for word in vocabulary.words if word.endswith(("ing", "ed"))} - nouns
         # A frequent word that never heads a phrase is an adjective wherever it follows an article.
-        frequent = self._mask(set(vocabulary.words[:FREQUENT]) - {"close", "few", "next"})
-        self._inside_phrase = self._mask(COLOURS | SIZES | {"and"}) | (frequent & self._content & ~self._nouns)
-        self._openers = self._mask(ARTICLES | (NUMBERS - {"few"}) | {"of"})
-        self._a, self._of = self._mask(["a"]), self._mask(["of"])
-        self._after_modifier = self._mask(STOP_WORDS - {"and", "very", "other"} | PREDICATES)
-        self._after_of = self._after_modifier & ~self._mask(ARTICLES | POSSESSIVES | PRONOUNS)
-        self._after_modifier[END] = self._after_of[END] = True
-        self._plurals = self._nouns & self._mask(
-            w for w in vocabulary.words if w[-1] == "s" and w[-2:] not in ("ss", "us", "is")
-        )
-        self._twins = torch.tensor([*map(self._twin, vocabulary.words), *reversed(self.names)])
-        self._reciprocal, self._several = self._mask(["each", "together"]), self._mask(NUMBERS | SEVERAL)
-        self._several[self.names[1]] = True
-        self._several |= self._plurals
-        participles = {word for word in vocabulary.words if word.endswith(("ing", "ed"))} - set(vocabulary.nouns)
-        self._after_name = self._mask(PREPOSITIONS | LINKS | participles)
-        self._after_name[END] = True
-        self._before_one = self._mask(ARTICLES | POSSESSIVES | COLOURS | SIZES)
-        self._before_many = self._mask(PREPOSITIONS | POSSESSIVES | COLOURS | SIZES | NUMBERS | {"the", "some", "and"})
-        self._before_many[END] = True
+        adjectives = set(vocabulary.words[len(SPECIAL) : FREQUENT]) - STOP_WORDS - nouns - {"close", "few", "next"}
+        self._modifiers = (adjectives - NUMBERS) | COLOURS | SIZES | {"and", "very"}
+        self._repeats = [[] if word in STOP_WORDS else vocabulary.encode([word, twins[word]]) for word in twins]
+        self._repeats += [list(self.names)] * 2
+        self._doubles: list[list[int]] = [[] for _ in self._words]
+        for names in DOUBLES:
+            tokens = [vocabulary.index[form] for name in names if name in twins for form in (name, twins[name])]
+            for token in tokens:
+                self._doubles[token] += tokens
+        end, closers = {SPECIAL[END]}, (STOP_WORDS - {"and", "very", "other"}) | PREDICATES
+        self._bans = {
+            "end": self.mask(end),
+            "closer": self.mask(closers | end),
+            "closer of a noun": self.mask(closers | end | self._participles | {"and"}),
+            "no object": self.mask((closers - ARTICLES - POSSESSIVES - PRONOUNS) | end),
+            "plural": self.mask(self._plurals),
+            "people": self.mask(PEOPLE | {"face", "faces", "skin"}),
+            "reciprocal": self.mask(["each", "together"]),
+            "no link": ~self.mask(PREPOSITIONS | LINKS | self._participles | end),
+            "one name": torch.arange(len(self._words)) == self.names[0],
+            "many names": torch.arange(len(self._words)) == self.names[1],
+        }
 
-    def _mask(self, words: Iterable[str]) -> Tensor:
-        return pad(self._vocabulary.mask(words), (0, 2))
+    def mask(self, words: Iterable[str]) -> Tensor:
+        return pad(self.vocabulary.mask(words), (0, 2))
 
-    def _twin(self, word: str) -> int:
-        """The word in its other number, where that is regular and known; else the word."""
+    def _twin(self, word: str) -> str:
         forms = (f"{word}s", f"{word}es", word.removesuffix("s"), word.removesuffix("es"))
-        index = self._vocabulary.index
-        return index[next((form for form in forms if form != word and len(form) > 2 and form in index), word)]
+        return next((form for form in forms if form != word and len(form) > 2 and form in self.vocabulary.index), word)
 
-    def filters(self, probabilities: Tensor, floor: float, name: Name | None) -> list[Filter]:
-        """`floor` is the detector's probability, in either number, below which a noun is taken to be absent."""
-        seen = pad(probabilities, (0, 2), value=1.0)
-        banned = self._unsayable | (self._nouns & self._content & (torch.maximum(seen, seen[self._twins]) < floor))
+    def _opening(self, words: list[str]) -> list[str]:
+        """The words before the phrase in hand, up to its determiner or "of"."""
+        end = len(words)
+        while end and words[end - 1] in self.nouns:
+            end -= 1
+        start = end
+        while start and words[start - 1] in self._modifiers:
+            start -= 1
+        return words[:start] if end - start < 4 else []
+
+    def _broken_by(self, tokens: Tokens, name: Name | None) -> list[bool]:
+        """Which of `_bans` hold after `tokens`."""
+        words = [SPECIAL[END], *(self._words[token] for token in tokens)]
+        last, (before, opener) = words[-1], ["", "", *self._opening(words)][-2:]
+        counted = opener in NUMBERS or (opener == "of" and before in GROUPS)
+        bare = last not in self.nouns
+        misnumbered = (counted and last in self._singulars) or (opener == "a" and last in UNCOUNTED)
+        uncounted_name = bool(name and not name.thing.article)
+        holding = {
+            "end": last in OPEN or len(tokens) < 2 or (last == "other" and words[-2] != "each"),
+            # With the likely nouns banned, a model would else write "a large in front of".
+            "closer": bare and last != "of" and (opener in ARTICLES | {"of"} or opener in NUMBERS - {"few"}),
+            "closer of a noun": misnumbered,
+            "no object": last == "of",
+            "plural": opener == "a" or (opener == "of" and before in PORTIONS),
+            "people": last in SKIN,  # No colour for a person's skin.
+            "reciprocal": MANY not in words and SEVERAL.isdisjoint(words) and self._plurals.isdisjoint(words),
+            # A name heads its phrase, which rules out "a teddy okapi" and "a toucan feeder".
+            "no link": last in (ONE, MANY),
+            "one name": counted or not (last in BEFORE_ONE or (uncounted_name and last in BEFORE_MANY)),
+            "many names": last not in BEFORE_MANY,
+        }
+        return [holding[ban] for ban in self._bans]
+
+    def penalties(self, shortlist: Tensor, name: Name | None) -> Callable[[Sequence[Tokens]], Tensor]:
+        """From each beam's words to `RULED_OUT` for those of `shortlist` that may not follow them."""
+        bans = RULED_OUT * torch.stack([mask[shortlist] for mask in self._bans.values()])
+        column = {word: place for place, word in enumerate(shortlist.tolist())}
+
+        def penalise(beams: Sequence[Tokens]) -> Tensor:
+            scores = torch.tensor([self._broken_by(tokens, name) for tokens in beams], dtype=torch.float) @ bans
+            said = [
+                row * len(column) + column[word]
+                for row, tokens in enumerate(beams)
+                for place, token in enumerate(tokens, start=1)
+                # Side by side, doubles make one name: "laptop computer".
+                for word in self._repeats[token] + (self._doubles[token] if place < len(tokens) else [])
+                if word in column
+            ]
+            return scores.flatten().index_fill_(0, torch.tensor(said, dtype=torch.long), RULED_OUT).view_as(scores)
+
+        return penalise
+
+    def covered_by(self, tokens: Sequence[int]) -> list[int]:
+        """The words that would only repeat one of `tokens`."""
+        return [word for token in tokens for word in self._repeats[token] + self._doubles[token]]
+
+    def unsayable(self, name: Name | None) -> Tensor:
+        """A name stands for its lookalikes and its own words, which then have no place beside it."""
+        banned = pad(self.vocabulary.unsayable, (0, 2), value=name is None)
         if name:
             banned[name.forms] = True
-            banned |= self._mask(tokenize(name.thing.name)[-1:] + tokenize(name.thing.plural)[-1:])
+            banned |= self.mask(set(tokenize(f"{name.thing.name} {name.thing.plural}")) - STOP_WORDS)
             banned[self.names[1]] = not name.may_be_several
-        else:
-            banned[list(self.names)] = True
-        penalties = RULED_OUT * banned
-        filters: list[Filter] = [lambda _, scores: scores.add_(penalties)]
-        filters += [self._repeats, self._headless, self._early_ends, self._misfits]
-        return [*filters, partial(self._misplaced, name)] if name else filters
-
-    def _repeats(self, history: Tensor, scores: Tensor) -> None:
-        said = torch.cat([history, self._twins[history]], dim=1)
-        scores.scatter_add_(1, said, RULED_OUT * self._content[said])
-
-    def _headless(self, history: Tensor, scores: Tensor) -> None:
-        """A phrase keeps its noun. With the likely nouns banned, a model would else write "a large in front of"."""
-        opener = torch.full((len(history),), END)
-        for tokens in history[:, -4:].T:
-            opener = torch.where(self._openers[tokens], tokens, opener.masked_fill(~self._inside_phrase[tokens], END))
-        after_of = self._of[history[:, -1]]
-        rule_out(scores, after_of, self._after_of)
-        rule_out(scores, self._openers[opener] & ~after_of, self._after_modifier)
-        rule_out(scores, self._a[opener], self._plurals)
-
-    def _early_ends(self, history: Tensor, scores: Tensor) -> None:
-        scores[self._open[history[:, -1]] | (history.shape[1] < 3), END] = RULED_OUT
-
-    def _misfits(self, history: Tensor, scores: Tensor) -> None:
-        """No colour for a person's skin, and no "each other" for one thing alone."""
-        rule_out(scores, self._skin[history[:, -1]], self._people)
-        rule_out(scores, ~self._several[history].any(1), self._reciprocal)
-
-    def _misplaced(self, name: Name, history: Tensor, scores: Tensor) -> None:
-        """A name heads its phrase, which rules out "a teddy okapi" and "a toucan feeder"."""
-        last = history[:, -1]
-        one, many = self.names
-        rule_out(scores, last >= one, ~self._after_name)
-        scores[~(self._before_one[last] | (self._before_many[last] & (not name.thing.article))), one] = RULED_OUT
-        scores[~self._before_many[last], many] = RULED_OUT
+        return banned
 
     def words(self, tokens: Sequence[int], name: Name | None) -> list[str]:
         """The tokens as words, with a many-word name as one."""
         words: list[str] = []
         for token in tokens:
-            if name is None or token < len(self._vocabulary):
-                words.append(self._vocabulary.words[token])
+            if name is None or token < len(self.vocabulary):
+                words.append(self.vocabulary.words[token])
                 continue
             start = len(words)
             while start and words[start - 1] in COLOURS | SIZES | {"and"}:
                 start -= 1
             if set(name.thing.name.lower().split()) & (COLOURS | SIZES) and words[start - 1 : start] == ["a"]:
-                del words[start:]  # Not "a brown brown bear".
+                del words[start:]  # Not "a brown black bear".
             if (token == self.names[1] or not name.thing.article) and words[start - 1 : start] == ["a"]:
                 del words[start - 1]
             uncounted = not name.thing.article

@@ -1,24 +1,29 @@
 """A folder of trained weights, loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from noc.compositional.dmsm import Dmsm
-from noc.compositional.melm import MaxEntModel
-from noc.compositional.pipeline import Pipeline, Reranker
+from noc.baselines.serving import KINDS, Baseline
+from noc.checkpoint import SHIPPED
+from noc.compositional.pipeline import Pipeline
 from noc.confidence.features import CaptionReader
 from noc.confidence.model import Examples
 from noc.confidence.own import Judged
 from noc.entities.landmarks import LandmarkRecogniser
 from noc.grammar import Grammar
+from noc.grounding import Grounding
 from noc.novel.captioner import NocCaptioner
 from noc.novel.model import NocModel
-from noc.scene import Perception
+from noc.scene import Perception, Scene
+from noc.vision.catalogue import Thing
 from noc.vision.concepts import ConceptDetector
+from noc.vision.convnets import CONVNETS
+from noc.vision.media import MediumDetector
+from noc.vision.naming import Namer
 from noc.vision.objects import ObjectDetector
 from noc.vocabulary import Vocabulary
 
@@ -29,7 +34,8 @@ class Models:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.vocabulary = Vocabulary.load(folder / "vocabulary.json")
-        self.grammar = Grammar(self.vocabulary)
+        self.grounding = Grounding(Grammar(self.vocabulary))
+        self._baselines: dict[str, Baseline] = {}
 
     @cached_property
     def detector(self) -> ConceptDetector:
@@ -37,22 +43,48 @@ class Models:
 
     @cached_property
     def noc(self) -> NocCaptioner:
-        return NocCaptioner(NocModel.load(self.folder / "noc.safetensors"), self.grammar)
+        return NocCaptioner(NocModel.load(self.folder / "noc.safetensors"), self.grounding)
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        melm, dmsm = MaxEntModel.load(self.folder / "melm.safetensors"), Dmsm.load(self.folder / "dmsm.safetensors")
-        reranker = Reranker.load(self.folder / "reranker.safetensors")
-        return Pipeline(self.vocabulary, self.grammar, self.detector, melm, dmsm, reranker)
+        return Pipeline.load(self.folder, self.grounding, self.detector)
 
     @cached_property
-    def perception(self) -> Perception:
-        objects, landmarks = ObjectDetector.load(self.folder), LandmarkRecogniser.load(self.folder)
-        return Perception(self.vocabulary, self.detector, objects, landmarks)
+    def objects(self) -> ObjectDetector:
+        return ObjectDetector.load(self.folder)
+
+    @property
+    def has_text_tower(self) -> bool:
+        return self.vocabulary.backbone not in CONVNETS
+
+    @property
+    def things(self) -> Sequence[Thing]:
+        return self.objects.things if self.has_text_tower else ()
+
+    @cached_property
+    def namer(self) -> Namer:
+        return Namer(self.objects, self.vocabulary)
+
+    @cached_property
+    def perception(self) -> Callable[..., Scene]:
+        """From features, and optionally gallery entries, to a scene."""
+        if not self.has_text_tower:
+            return lambda features, _=(): Scene(features, self.detector(features), torch.zeros(0))
+        landmarks, media = LandmarkRecogniser.load(self.folder), MediumDetector.load(self._holding("media.safetensors"))
+        return Perception(self.vocabulary, self.detector, self.objects, self.namer, landmarks, media)
 
     @cached_property
     def reader(self) -> CaptionReader:
-        return CaptionReader(self.pipeline, self.perception.objects.things)
+        return CaptionReader(self.pipeline, self.things)
+
+    def baseline(self, name: str) -> Baseline:
+        if name not in self._baselines:
+            self._baselines[name] = KINDS[name](self._holding(name) / name, self.vocabulary.backbone)
+        return self._baselines[name]
+
+    def _holding(self, name: str) -> Path:
+        """For the parts that need not be trained with the rest: this folder if it has its own, else the shipped one."""
+        return self.folder if (self.folder / name).exists() else SHIPPED
 
     def examples(self, judged: Sequence[Judged], features: dict[str, Tensor]) -> Examples:
         """The confidence model's training rows, in the order of `judged`."""

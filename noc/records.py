@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from noc.errors import NocError
 
-SYSTEMS = ("noc", "compositional", "compositional-confidence", "compositional-basic")
+BASELINES = ("dcc", "lrcn", "fang")
+SYSTEMS = ("noc", "compositional", "compositional-confidence", "compositional-basic", *BASELINES)
 DEFAULT_SYSTEMS = SYSTEMS[:2]
 THRESHOLD = 0.25
 """The confidence below which the pipeline backs off, as in its paper."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from PIL import Image
 from torch import Tensor
@@ -15,6 +16,7 @@ from noc.records import Entity
 from noc.text import plural_of
 from noc.vision.catalogue import Thing
 from noc.vision.concepts import ConceptDetector
+from noc.vision.media import Medium, MediumDetector, unseeable
 from noc.vision.naming import Name, Namer
 from noc.vision.objects import ObjectDetector, Sighting
 from noc.vocabulary import Vocabulary
@@ -36,14 +38,27 @@ class Scene:
     faces: int = 0
     picture: Image.Image | None = None
     """Absent where only stored features are at hand."""
+    look: Medium | None = None
+    """What the features say of the kind of picture."""
+
+    @cached_property
+    def medium(self) -> Medium | None:
+        pixels = unseeable(self.picture, bool(self.sighting or self.landmark)) if self.picture else None
+        return max(filter(None, (pixels, self.look)), key=lambda medium: medium.probability, default=None)
 
 
 class Perception:
     def __init__(
-        self, vocabulary: Vocabulary, detector: ConceptDetector, objects: ObjectDetector, landmarks: LandmarkRecogniser
+        self,
+        vocabulary: Vocabulary,
+        detector: ConceptDetector,
+        objects: ObjectDetector,
+        namer: Namer,
+        landmarks: LandmarkRecogniser,
+        media: MediumDetector,
     ) -> None:
-        self._detector, self.objects, self.landmarks = detector, objects, landmarks
-        self.namer = Namer(self.objects, vocabulary)
+        self._detector, self.objects, self.namer = detector, objects, namer
+        self.landmarks, self._media = landmarks, media
         self._people = vocabulary.mask(PEOPLE)
         everyday = [thing for thing in objects.things if thing.everyday]
         self._living = {
@@ -59,7 +74,8 @@ class Perception:
         if not sighting and scores.best and not self._is_mistaken_person(scores.best.thing, logits):
             sighting = scores.best
         name = replace(self.namer.name(sighting.index, logits), thing=sighting.thing) if sighting else None
-        return Scene(features, logits, scores.probabilities, sighting, name, landmark)
+        look = None if sighting and sighting.taught else self._media(features)
+        return Scene(features, logits, scores.probabilities, sighting, name, landmark, look=look)
 
     def _is_mistaken_person(self, thing: Thing, logits: Tensor) -> bool:
         """Whether the picture shows people and hardly any animal, or plant: Jasmine and Rose are women's names too."""

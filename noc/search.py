@@ -1,64 +1,104 @@
-"""Beam search for either language model. A constraint is a filter; a required name is a second bank of beams."""
+"""Beam search for either language model, over a shortlist of words. A required name is a second bank of beams."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor
 
 from noc.vocabulary import END
 
-MOST_WORDS = 18
-
-Step = Callable[[Tensor, Tensor], Tensor]
-"""From the beams' words so far, and the earlier beam that each grew from, to the next word's log-probabilities."""
-Filter = Callable[[Tensor, Tensor], object]
-"""Given the beams' words so far, after an opening `END`, rules next words out of their scores, in place."""
+USUAL_WORDS, MOST_WORDS = 8, 18
 RULED_OUT = -1e9
+HOPELESS = 1.5
+"""A beam is dropped when it is this far behind a finished sentence."""
+
+Tokens = tuple[int, ...]
+Step = Callable[[Tensor, Tensor], Tensor]
+"""From the beams' words so far, after an opening `END`, and the earlier beam that each grew from, to the next word's
+log-probabilities."""
 
 
-def rule_out(scores: Tensor, beams: Tensor, words: Tensor) -> Tensor:
-    """Forbid the masked words to the masked beams. An outer product is many times quicker than a two-way mask."""
-    return scores.addr_(beams.float(), words.float(), alpha=RULED_OUT) if beams.any() else scores
+@dataclass(frozen=True)
+class Choices:
+    """What a sentence may be made of."""
+
+    words: Tensor
+    """The word id of each column of a step, in rising order from `END`."""
+    bonuses: Tensor
+    """What to add to each one's log-probability: a preference, or `RULED_OUT`."""
+    penalties: Callable[[Sequence[Tokens]], Tensor]
+    """The same, after each beam's words."""
+    required: frozenset[int] = frozenset()
+    """If there are any, a sentence has to hold one."""
+    brevity: float = 0
+    """What a sentence loses for each word that it is short of `USUAL_WORDS`. Likelihood alone favours "A man"."""
+
+    def ending(self, tokens: Tokens) -> float:
+        return -self.brevity * max(0, USUAL_WORDS - len(tokens))
+
+    def bonus_of(self, tokens: Tokens) -> Tensor:
+        return self.bonuses[torch.searchsorted(self.words, torch.tensor(tokens))].sum() + self.ending(tokens)
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    tokens: tuple[int, ...]
-    log_likelihood: float
+    tokens: Tokens
+    score: float
+    """The log-likelihood, with the words' bonuses."""
 
 
-def beam_search(step: Step, filters: Sequence[Filter], width: int, required: Sequence[int] = ()) -> list[Hypothesis]:
-    """Finished sentences, likeliest first, each holding one of `required` if any are given. There may be none.
+def beam_search(step: Step, choices: Choices, width: int) -> list[Hypothesis]:
+    """Finished sentences, best first. There may be none.
 
     Beams that have yet to say a required word compete only with each other (Anderson et al. 2017).
     """
-    history = torch.full((1, 1), END)
-    scores, parents = torch.zeros(1), torch.zeros(1, dtype=torch.long)
+    words = choices.words.tolist()
+    fulfils = torch.tensor([word in choices.required for word in words])
+    beams, parents = [Hypothesis((), 0)], [0]
     finished: list[Hypothesis] = []
-    for _ in range(MOST_WORDS + 1):
-        totals = scores[:, None] + step(history, parents)
-        for apply in filters:
-            apply(history, totals)
-        banks = [totals]
-        if required:
-            fulfils = torch.zeros(totals.shape[1], dtype=torch.bool).index_fill(0, torch.tensor(required), True)
-            fulfilled = fulfils[history].any(1)
-            waiting = rule_out(totals.clone(), fulfilled, torch.ones_like(fulfils))
-            waiting[:, [END, *required]] = RULED_OUT
-            banks = [rule_out(totals.clone(), ~fulfilled, ~fulfils), waiting]
-        picks = torch.cat([_best(bank.flatten(), width) for bank in banks])
-        parents, words, scores = picks // totals.shape[1], picks % totals.shape[1], totals.flatten()[picks]
-        ended = words == END
+    while beams and len(beams[0].tokens) <= MOST_WORDS:
+        totals = step(torch.tensor([(END, *beam.tokens) for beam in beams]), torch.tensor(parents)) + choices.bonuses
+        totals += choices.penalties([beam.tokens for beam in beams]) + torch.tensor([[beam.score] for beam in beams])
+        fulfilled = [not choices.required or not choices.required.isdisjoint(beam.tokens) for beam in beams]
+        # Every beam may end here, without taking the place of one that goes on.
+        endings = zip(beams, totals[:, END].tolist(), fulfilled, strict=True)
         finished += [
-            Hypothesis(tuple(tokens), score)
-            for tokens, score in zip(history[parents[ended], 1:].tolist(), scores[ended].tolist(), strict=True)
+            Hypothesis(beam.tokens, score + choices.ending(beam.tokens))
+            for beam, score, done in endings
+            if done and score > RULED_OUT / 2
         ]
-        parents, words, scores = parents[~ended], words[~ended], scores[~ended]
-        if not len(parents) or len(finished) >= 3 * width:
+        totals[:, END] = RULED_OUT
+        banks = [totals]
+        if choices.required:
+            holds = torch.tensor(fulfilled)[:, None] | fulfils
+            banks = [totals.masked_fill(~holds, RULED_OUT), totals.masked_fill(holds, RULED_OUT)]
+        picks = torch.cat([_best(bank.flatten(), width) for bank in banks])
+        least = max((hypothesis.score for hypothesis in finished), default=RULED_OUT) - HOPELESS
+        scored = zip(picks.tolist(), totals.flatten()[picks].tolist(), strict=True)
+        grown = [(*divmod(pick, len(words)), score) for pick, score in scored if score > least]
+        beams = [Hypothesis((*beams[parent].tokens, words[column]), score) for parent, column, score in grown]
+        parents = [parent for parent, _, _ in grown]
+    return sorted(finished, key=lambda hypothesis: -hypothesis.score)[: 3 * width]
+
+
+def greedy(step: Step, banned: Tensor) -> Tokens:
+    """The likeliest word of the whole vocabulary at each step, but for the `banned`: how the NOC paper decodes."""
+    history = torch.full((1, 1), END)
+    while history.shape[1] <= MOST_WORDS:
+        word = step(history, torch.zeros(1, dtype=torch.long)).masked_fill(banned, -torch.inf).argmax(1)
+        if word == END:
             break
-        history = torch.cat([history[parents], words[:, None]], dim=1)
-    return sorted(finished, key=lambda hypothesis: -hypothesis.log_likelihood)
+        history = torch.cat([history, word[:, None]], dim=1)
+    return tuple(history[0, 1:].tolist())
+
+
+def consensus(sentences: Sequence[Tokens], scores: Tensor) -> Tensor:
+    """How many of its word pairs each sentence shares with the others, as a mean cosine that favours good `scores`."""
+    pairs = [set(pairwise((*tokens, END))) for tokens in sentences]
+    shared = [[len(one & other) / (len(one) * len(other)) ** 0.5 for other in pairs] for one in pairs]
+    return torch.tensor(shared) @ (scores / 2).softmax(0)
 
 
 def _best(totals: Tensor, count: int) -> Tensor:

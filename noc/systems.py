@@ -1,44 +1,66 @@
 """Each system's caption and record for a scene."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from torch import Tensor
 
 from noc.confidence.model import ConfidenceModel
-from noc.entities.kinds import KINDS
-from noc.entities.rewrite import with_landmark, with_people
 from noc.models import Models
-from noc.records import Entity, Record
+from noc.records import BASELINES, Alternative, Entity, Record
 from noc.scene import Scene
 from noc.tags import Tagger, spelt_as_in
 from noc.text import holds, sentence, tokenize
-from noc.vision.naming import Name
+from noc.writing import Sentences, Writer
+
+PLAIN_IS_GOOD = 0.85
+"""The confidence in a caption that only says what kind of picture it is, when that kind is certain."""
 
 
 class Systems:
     def __init__(self, models: Models, confidence: ConfidenceModel, version: str) -> None:
         self._models, self._confidence, self._version = models, confidence, version
-        self._tagger = Tagger(models.vocabulary, models.perception.objects.things)
-        self._nouns = frozenset(models.vocabulary.nouns)
+        self._tagger = Tagger(models.vocabulary, models.things)
 
     def confidence(self, scene: Scene, caption: str) -> float:
-        if not tokenize(caption):
+        """The regression knows only photos, so it counts as far as the picture is one or the caption admits it."""
+        if not (words := tokenize(caption)):
             return 0.0
-        return round(float(self._confidence(self._models.reader.inputs(scene, [caption]))), 4)
+        value = float(self._confidence(self._models.reader.inputs(scene, [caption])))
+        if medium := scene.medium:
+            kind = tokenize(medium.kind.called)
+            if medium.likely and words in (kind, tokenize(" ".join(self._tagger.plainly(scene)))):
+                value = PLAIN_IS_GOOD * medium.probability * medium.share
+            elif not holds(words, [*kind[1:], "of"]):
+                value *= (1 - medium.probability) ** 2
+        return round(value, 4)
 
     def records(
         self, image: str, scene: Scene, systems: Sequence[str], threshold: float, alternatives: int = 0
     ) -> list[Record]:
-        return [self.record(image, scene, system, threshold) for system in systems]
+        writer = Writer(self._models, scene)
+        return [self._record(image, scene, writer, system, threshold, alternatives) for system in systems]
 
-    def record(self, image: str, scene: Scene, system: str, threshold: float) -> Record:
-        words, logits = self._noc(scene) if system == "noc" else self._pipeline(scene, system == "compositional")
-        tags = self._tagger.tags(logits, scene)
+    def _written(self, scene: Scene, writer: Writer, system: str) -> tuple[Sentences, Tensor]:
+        if system != "noc":
+            return writer.pipeline(entities=system == "compositional"), scene.logits
+        # NOC has no back-off, so the kind of picture is its caption.
+        return [plain] if (plain := self._tagger.plainly(scene)) else writer.noc(), writer.visual
+
+    def _record(
+        self, image: str, scene: Scene, writer: Writer, system: str, threshold: float, alternatives: int
+    ) -> Record:
+        if system in BASELINES:
+            found, tags, novel = self._models.baseline(system).describe(scene)
+        else:
+            found, logits = self._written(scene, writer, system)
+            tags, novel = self._tagger.tags(logits, scene), self._tagger.novel_words(scene)
         fallback = self._tagger.back_off(tags, scene, entities=system == "compositional")
-        generated = sentence(words or fallback)
+        found = [words for words in found if words] or [fallback]
+        generated, *others = dict.fromkeys(map(sentence, found[: 2 * alternatives + 1]))
         confidence = self.confidence(scene, generated)
         backed_off = system in ("compositional", "compositional-confidence") and confidence < threshold
-        shown = fallback if backed_off or not words else words
+        shown = fallback if backed_off else found[0]
+        scored = [Alternative(caption=text, confidence=self.confidence(scene, text)) for text in others[:alternatives]]
         return Record(
             image=image,
             system=system,
@@ -49,34 +71,9 @@ class Systems:
             model=f"{system}-{self._version}",
             tags=tags,
             entities=_entities(scene) if system in ("noc", "compositional") else [],
-            novel_words=spelt_as_in(shown, self._tagger.novel_words(shown, scene)),
+            novel_words=spelt_as_in(shown, [word for word in dict.fromkeys(shown) if word in novel]),
+            alternatives=scored if alternatives else None,
         )
-
-    def _noc(self, scene: Scene) -> tuple[list[str], Tensor]:
-        noc = self._models.noc
-        logits = noc.model.classifier(scene.features)
-        return self._naming(lambda name: noc.caption(logits, name), scene.name), logits
-
-    def _pipeline(self, scene: Scene, entities: bool) -> tuple[list[str], Tensor]:
-        name = scene.name
-        if entities and scene.landmark and not (scene.sighting and scene.sighting.taught):
-            # The sentence is planned around the landmark, whose own name says more than "a campanile" would.
-            kind = KINDS[scene.landmark.landmark.kind]
-            name = self._models.perception.namer.generic(kind.noun, kind.nouns) if kind.noun in kind.nouns else None
-        words = self._naming(lambda name: self._models.pipeline.caption(scene.features, scene.logits, name), name)
-        if words and entities and scene.people:
-            words = with_people(words, [person.name for person in scene.people], scene.faces, self._nouns)
-        if words and entities and scene.landmark:
-            words = with_landmark(words, scene.landmark.landmark, self._nouns)
-        return words, scene.logits
-
-    def _naming(self, decode: Callable[[Name | None], list[str]], name: Name | None) -> list[str]:
-        """Require the name, unless it is an everyday one that the caption holds anyway."""
-        if name and name.thing.id and tokenize(name.thing.name)[-1] in self._nouns:
-            free = decode(None)
-            if any(holds(free, tokenize(form)) for form in (name.thing.name, name.thing.plural)):
-                return free
-        return decode(name) or decode(None)
 
 
 def _entities(scene: Scene) -> list[Entity]:

@@ -7,7 +7,7 @@ from torch import Tensor
 from noc.entities.rewrite import listed
 from noc.records import Tag
 from noc.scene import Scene
-from noc.text import sentence, word_set
+from noc.text import sentence, tokenize, word_set
 from noc.vision.catalogue import Thing
 from noc.vision.objects import Sighting
 from noc.vocabulary import Vocabulary
@@ -18,23 +18,26 @@ VAGUE = word_set(
     "close types number variety"
 )
 """Words that head phrases and say nothing about the picture."""
+ARTWORK = word_set("painting drawing cartoon picture portrait art book comic puzzle jacket poster paper mural easel")
+"""Names for the picture itself, not for what it shows."""
+CLEAR = 0.55
 
 
 class Tagger:
     def __init__(self, vocabulary: Vocabulary, things: Sequence[Thing]) -> None:
         self._words = vocabulary.words
-        self._unpaired, self._paired_names = set(vocabulary.unpaired), set(vocabulary.paired_names)
+        self._unpaired, self._paired_names = frozenset(vocabulary.unpaired), set(vocabulary.paired_names)
         self._taggable = vocabulary.mask(set(vocabulary.nouns) - VAGUE - set(vocabulary.withheld))
         self._things = {thing.name: thing for thing in things if thing.everyday}
 
     def _is_novel(self, sighting: Sighting) -> bool:
         return sighting.taught or sighting.thing.name not in self._paired_names
 
-    def tags(self, logits: Tensor, scene: Scene) -> list[Tag]:
+    def tags(self, logits: Tensor, scene: Scene | None = None) -> list[Tag]:
         """The likeliest nouns and the sighted object, best first."""
         seen = logits.sigmoid() * self._taggable
         tags: dict[str, Tag] = {}
-        if (sighting := scene.sighting) and scene.name:
+        if scene and (sighting := scene.sighting):
             name, score = sighting.thing.name, round(sighting.probability, 3)
             tags[name] = Tag(name=name, score=score, novel=self._is_novel(sighting), meaning=sighting.meaning or None)
         scores, tokens = seen.topk(min(2 * MOST_TAGS, len(seen)))
@@ -46,10 +49,22 @@ class Tagger:
                 tags[word] = Tag(name=word, score=round(score, 3), novel=novel, meaning=meaning or None)
         return sorted(tags.values(), key=lambda tag: -tag.score)
 
-    def novel_words(self, words: Sequence[str], scene: Scene) -> list[str]:
+    def novel_words(self, scene: Scene) -> frozenset[str]:
         sighting = scene.sighting
         names = (sighting.thing.name, sighting.thing.plural) if sighting and self._is_novel(sighting) else ()
-        return [word for word in dict.fromkeys(words) if word in names or word in self._unpaired]
+        return self._unpaired.union(names)
+
+    def plainly(self, scene: Scene) -> list[str]:
+        """What kind of picture it is, and of what if that is clear; nothing for an ordinary photo."""
+        if not (scene.medium and scene.medium.likely):
+            return []
+        words = scene.medium.kind.called.split()
+        if not scene.medium.kind.depicts:
+            return words
+        things = [scene.sighting.thing] if scene.sighting and scene.sighting.probability > CLEAR else []
+        things += [self._things[t.name] for t in self.tags(scene.logits) if t.name in self._things and t.score > CLEAR]
+        thing = next((thing for thing in things if ARTWORK.isdisjoint(tokenize(thing.name))), None)
+        return [*words, "of", *filter(None, [thing.article, thing.name])] if thing else words
 
     def back_off(self, tags: Sequence[Tag], scene: Scene, entities: bool) -> list[str]:
         """The paper's templates (section 3), as words."""
@@ -57,6 +72,10 @@ class Tagger:
         subjects += [scene.landmark.landmark.name] if scene.landmark else []
         if entities and subjects:
             return ["a", "picture", "of", " at ".join(subjects)]
+        if plain := self.plainly(scene):
+            return ["this", "looks", "like", *plain]
+        if not tags:
+            return ["a", "picture"]
         thing = scene.sighting.thing if scene.sighting else self._things.get(tags[0].name)
         subject = [thing.article, thing.name] if thing else [tags[0].name]
         return ["this", "image", "is", "about", *filter(None, subject)]

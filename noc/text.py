@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from unittest import mock
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -42,7 +43,9 @@ def holds(words: Sequence[str], phrase: Sequence[str]) -> bool:
 
 @cache
 def _inflector() -> Any:
-    import inflect  # Takes seconds to import.
+    # inflect has typeguard rewrite its functions as it is imported, which would add five seconds to every start.
+    with mock.patch("typeguard.typechecked", lambda function: function):
+        import inflect
 
     return inflect.engine()
 
@@ -65,7 +68,7 @@ def plural_of(name: str) -> str:
 
 def sentence(words: Sequence[str]) -> str:
     """Join words, or many-word names, with a and an in agreement, a capital letter and a full stop."""
-    following = [*words[1:], ""]
+    following = [*words, ""][1:]
     agreed = [
         with_article(after).split()[0] if word == "a" and after else word
         for word, after in zip(words, following, strict=True)

@@ -44,6 +44,10 @@ class Vocabulary(BaseModel, frozen=True):
         """A mask of the words that a picture can be evidence for."""
         return ~self.mask([*SPECIAL, *STOP_WORDS])
 
+    @cached_property
+    def unsayable(self) -> Tensor:
+        return self.mask([SPECIAL[UNKNOWN], *self.withheld])
+
     def mask(self, words: Iterable[str]) -> Tensor:
         mask = torch.zeros(len(self), dtype=torch.bool)
         mask[[self.index[word] for word in words if word in self.index]] = True
@@ -51,6 +55,9 @@ class Vocabulary(BaseModel, frozen=True):
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.index.get(word, UNKNOWN) for word in words]
+
+    def decode(self, tokens: Iterable[int]) -> list[str]:
+        return [self.words[token] for token in tokens]
 
     def save(self, path: Path) -> None:
         path.write_text(self.model_dump_json(), encoding="utf-8")

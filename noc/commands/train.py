@@ -33,11 +33,32 @@ class System(StrEnum):
     compositional = "compositional"
 
 
+class Baseline(StrEnum):
+    dcc = "dcc"
+    lrcn = "lrcn"
+    fang = "fang"
+
+
+class Backbone(StrEnum):
+    siglip2 = "siglip2"
+    resnet50 = "resnet50"
+    vgg16 = "vgg16"
+
+
+Paired = Annotated[list[Path], typer.Option(help="COCO-format captions of pictures. Repeat for more.")]
+ImageOnly = Annotated[list[Path] | None, typer.Option(help="COCO-format captions used as bags of labels.")]
+TextOnly = Annotated[list[Path] | None, typer.Option(help="COCO-format captions that have no features.")]
+Vectors = Annotated[Path, typer.Option(help="Word vectors, as a GloVe text file.")]
+MadeWith = Annotated[Backbone, typer.Option(help="The backbone of the features.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31)]
+
+
 @commands.command()
 def features(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The pictures.")],
     output: Annotated[Path, typer.Option(help="The .npz file to write, or to go on with.")],
     captions: Annotated[Path | None, typer.Option(help="Encode only the pictures in this COCO-format file.")] = None,
+    backbone: MadeWith = Backbone.siglip2,
     device: Device = "cpu",
 ) -> None:
     """Encode pictures with the backbone, for training. Each is named by its path within the folder."""
@@ -52,24 +73,25 @@ def features(
         tell(f"{path}: {why}")
 
     output.parent.mkdir(parents=True, exist_ok=True)
-    count = extract_features({name: folder / name for name in names}, output, device, refuse)
+    count = extract_features({name: folder / name for name in names}, output, device, refuse, backbone=backbone.value)
     tell(f"{output} holds {count} pictures; {len(refused)} could not be read.")
     raise typer.Exit(bool(refused))
 
 
 @train.command()
 def captioners(
-    paired: Annotated[list[Path], typer.Option(help="COCO-format captions of pictures. Repeat for more.")],
+    paired: Paired,
     validation: Annotated[Path, typer.Option(help="COCO-format captions of other pictures, for the re-ranker.")],
     features: Features,
-    vectors: Annotated[Path, typer.Option(help="Word vectors, as a GloVe text file.")],
+    vectors: Vectors,
     out: Out,
-    image_only: Annotated[list[Path] | None, typer.Option(help="COCO-format captions used as bags of labels.")] = None,
-    text_only: Annotated[list[Path] | None, typer.Option(help="COCO-format captions that have no features.")] = None,
+    image_only: ImageOnly = None,
+    text_only: TextOnly = None,
     system: Annotated[list[System] | None, typer.Option(help="Train only this one. Default: both.")] = None,
-    recipe: Annotated[str, typer.Option(help="shipped, paper, or a TOML file of settings.")] = "shipped",
+    recipe: Annotated[str, typer.Option(help="shipped, paper, small, or a TOML file of settings.")] = "shipped",
+    backbone: MadeWith = Backbone.siglip2,
     work: Work = WORK,
-    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
     """Train the vocabulary, the concept detector, NOC and the compositional pipeline."""
@@ -78,10 +100,38 @@ def captioners(
     from noc.training.recipe import load_recipe
     from noc.vision.backbone import choose_device
 
-    choose_device(device)
-    files = Files(paired, image_only or [], text_only or [], validation, features, vectors)
-    train_captioners(files, load_recipe(recipe), Run(work, seed, device), out, system or list(System))
+    files = Files(paired, image_only or [], text_only or [], validation, features, vectors, backbone.value)
+    run = Run(work, seed, str(choose_device(device)))
+    train_captioners(files, load_recipe(recipe, backbone), run, out, system or list(System))
     tell(f"Wrote {out}. Fit its confidence model with `noc train confidence --weights {out} --flickr8k ...`.")
+
+
+@train.command()
+def baseline(
+    name: Baseline,
+    paired: Paired,
+    features: Features,
+    vectors: Vectors,
+    out: Out,
+    image_only: ImageOnly = None,
+    text_only: TextOnly = None,
+    validation: Annotated[Path | None, typer.Option(help="For fang's re-ranker: captions of other pictures.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="A TOML file of settings.")] = None,
+    backbone: MadeWith = Backbone.siglip2,
+    work: Work = WORK,
+    seed: Seed = 0,
+    device: Device = "cpu",
+) -> None:
+    """Train one of the papers' baselines into a folder of weights. LRCN reads the paired captions alone."""
+    from noc.training.captioners import Files, train_baseline
+    from noc.training.loop import Run
+    from noc.training.recipe import BASELINE_RECIPES, load_recipe
+    from noc.vision.backbone import choose_device
+
+    files = Files(paired, image_only or [], text_only or [], validation, features, vectors, backbone.value)
+    run = Run(work, seed, str(choose_device(device)))
+    train_baseline(name, files, load_recipe(recipe, backbone, BASELINE_RECIPES[name]), run, out)
+    tell(f"Wrote {out / name}.")
 
 
 @train.command()
@@ -199,6 +249,16 @@ def landmarks(
     entries = read_landmarks(knowledge_base or SHIPPED_LANDMARKS)
     save_landmarks(out, entries, PromptEncoder(work / "prompts", device), _ordinary(ordinary, features))
     tell(f"Wrote {len(entries)} landmarks to {out}.")
+
+
+@train.command()
+def media(out: Out, ordinary: Ordinary, features: Features, work: Work = WORK, device: Device = "cpu") -> None:
+    """Encode the kinds of picture that are not photos: screenshots, charts, drawings and so on."""
+    from noc.training.names import save_media
+    from noc.training.prompts import PromptEncoder
+
+    save_media(out, PromptEncoder(work / "prompts", device), _ordinary(ordinary, features))
+    tell(f"Wrote the kinds of picture to {out}.")
 
 
 @train.command()

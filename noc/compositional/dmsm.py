@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, normalize
+from torch.nn.functional import dropout, linear, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 
 from noc.checkpoint import Stored
@@ -46,8 +46,11 @@ class Dmsm(Stored):
         table = self.trigrams(torch.tensor([t for bag in bags for t in bag], device=device), sizes.cumsum(0) - sizes)
         rows = pad_sequence([torch.tensor([index[w] for w in words]) for words in kept], batch_first=True).to(device)
         inputs = dropout(nn.functional.embedding(rows, table), 0.1, self.training)
-        local = self.convolution(inputs.transpose(1, 2)).masked_fill((rows == 0)[:, None], -torch.inf)
-        return normalize(self.text_layer(dropout(local.max(2).values.tanh(), 0.1, self.training)).tanh(), dim=-1)
+        # The convolution as a product with each window of three words, which is much quicker on a few sentences.
+        windows = pad(inputs, (0, 0, 1, 1)).unfold(1, 3, 1).flatten(2)
+        local = linear(windows, self.convolution.weight.flatten(1), self.convolution.bias)
+        local = local.masked_fill((rows == 0)[..., None], -torch.inf)
+        return normalize(self.text_layer(dropout(local.max(1).values.tanh(), 0.1, self.training)).tanh(), dim=-1)
 
 
 def posterior_loss(images: Tensor, texts: Tensor, sharpness: float) -> Tensor:

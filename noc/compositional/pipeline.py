@@ -1,6 +1,7 @@
-"""Candidates from the maximum-entropy model, re-ranked with the DMSM (section 2.2)."""
+"""Candidates from the maximum-entropy model, and optionally a recurrent one, re-ranked with the DMSM (section 2.2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,36 +11,37 @@ from torch.nn.utils.rnn import pad_sequence
 from noc.checkpoint import Stored
 from noc.compositional.dmsm import Dmsm
 from noc.compositional.melm import Detections, MaxEntModel
-from noc.grammar import Grammar
-from noc.search import Hypothesis, beam_search
+from noc.grounding import Grounding
+from noc.novel.captioner import Drafts
+from noc.search import Tokens, beam_search, consensus
 from noc.vision.concepts import ConceptDetector
 from noc.vision.naming import Name
 from noc.vocabulary import END, Vocabulary
 
 WIDTH = 24
 LEAST_CANDIDATES = 30
-FLOOR = 0.03
-SIGNALS = (
-    "log-likelihood",
-    "length",
-    "log-likelihood per word",
-    "log rank",
-    "words covered",
-    "DMSM score",
-    "probability covered",
-    "doubt",
-    "consensus",
-)
+WIDTH_BESIDE_RECURRENT = 6
+IMPLAUSIBLE = 2.0
+"""A candidate is dropped if the recurrent model scores it this far below the best: "a man standing on a table"."""
+PAPER_SIGNALS = ("log-likelihood", "length", "log-likelihood per word", "log rank", "words covered", "DMSM score")
+EXTRA_SIGNALS = ("probability covered", "doubt", "consensus", "invention")
+RECURRENT = "recurrent score"
+SIGNALS = (*PAPER_SIGNALS, *EXTRA_SIGNALS, RECURRENT)
 
 
 class Reranker(Stored):
-    """Linear in `SIGNALS`. The first six are the papers'; the last three are additions."""
+    """Linear in some of `SIGNALS`."""
 
     weights: Tensor
 
     def __init__(self, signals: list[str]) -> None:
         super().__init__(signals=signals)
         self.register_buffer("weights", torch.zeros(len(signals)))
+
+    @property
+    def recurrent(self) -> bool:
+        """Whether it was tuned to have the recurrent model's candidates too."""
+        return RECURRENT in self.config["signals"]
 
     def forward(self, signals: Tensor) -> Tensor:
         return signals[..., [SIGNALS.index(signal) for signal in self.config["signals"]]] @ self.weights
@@ -49,73 +51,108 @@ class Reranker(Stored):
 class Candidates:
     sentences: list[list[str]]
     signals: Tensor
+    reserves: list[list[str]] = field(default_factory=list)
+    """Sentences that the re-ranker does not see."""
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    vocabulary: Vocabulary
-    grammar: Grammar
+    grounding: Grounding
     detector: ConceptDetector
     melm: MaxEntModel
     dmsm: Dmsm
     reranker: Reranker
 
-    def caption(self, features: Tensor, logits: Tensor, name: Name | None = None) -> list[str]:
-        """The best candidate's words; none if no sentence can be finished."""
-        candidates = self.candidates(features, logits, name)
-        return candidates.sentences[int(self.reranker(candidates.signals).argmax())] if candidates.sentences else []
+    @classmethod
+    def load(cls, folder: Path, grounding: Grounding, detector: ConceptDetector | None = None) -> "Pipeline":
+        detector = detector or ConceptDetector.load(folder / "detector.safetensors")
+        melm, dmsm = MaxEntModel.load(folder / "melm.safetensors"), Dmsm.load(folder / "dmsm.safetensors")
+        return cls(grounding, detector, melm, dmsm, Reranker.load(folder / "reranker.safetensors"))
 
-    def candidates(self, features: Tensor, logits: Tensor, name: Name | None = None) -> Candidates:
-        """The sentences that cover the most detected words. Each holds `name`, which takes its stand-ins' n-grams."""
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.grounding.grammar.vocabulary
+
+    def ranked(
+        self, features: Tensor, logits: Tensor, name: Name | None = None, drafts: Drafts | None = None
+    ) -> list[list[str]]:
+        """The candidates' words, best first; none if no sentence can be finished."""
+        found = self.candidates(features, logits, name, drafts)
+        order = self.reranker(found.signals).argsort(descending=True, stable=True)
+        return [found.sentences[row] for row in order] + found.reserves
+
+    def candidates(
+        self, features: Tensor, logits: Tensor, name: Name | None = None, drafts: Drafts | None = None
+    ) -> Candidates:
+        """The sentences that cover the most detected words. Each holds `name`, which takes its stand-ins' n-grams.
+
+        `drafts` are the recurrent model's, for the same name.
+        """
         logits = name.sighted(logits) if name else logits
-        found = Detections.of(self.detector, logits[None])
-        probabilities = self.detector.probabilities(logits)
-        known = torch.arange(len(self.vocabulary))
+        found, probabilities = Detections.of(self.detector, logits[None]), self.detector.probabilities(logits)
+        known = torch.arange(len(probabilities))
         known = torch.cat([known, name.stand_ins[:, 0]]) if name else pad(known, (0, 2))
+        choices = drafts.choices if drafts else self.grounding.choices(probabilities, name)
 
         def step(history: Tensor, parents: Tensor) -> Tensor:
             following = self.melm(known[history], torch.zeros_like(parents), found).log_softmax(1)
+            scores = following[:, known[choices.words]]
             if name:
-                return torch.cat([following, following[:, name.stand_ins].logsumexp(2)], dim=1)
-            return pad(following, (0, 2), value=-torch.inf)
+                scores[:, -2:] = following[:, name.stand_ins].logsumexp(2)
+            return scores
 
-        filters = self.grammar.filters(probabilities, FLOOR, name)
-        hypotheses = beam_search(step, filters, WIDTH, self.grammar.names if name else ())
-        if not hypotheses:
+        own = beam_search(step, choices, WIDTH_BESIDE_RECURRENT if drafts else WIDTH)
+        sentences, scores = [h.tokens for h in own], torch.tensor([h.score for h in own])
+        if drafts:
+            sentences, scores = _pooled(sentences[:WIDTH_BESIDE_RECURRENT], drafts)
+        if not sentences:
             return Candidates([], torch.zeros(0, len(SIGNALS)))
-        tokens = known[pad_sequence([torch.tensor(h.tokens) for h in hypotheses], batch_first=True, padding_value=END)]
-        signals = self._signals(hypotheses, tokens, features, probabilities, found)
+        signals = self._signals(sentences, scores, known, features, probabilities, found)
         covered = signals[:, SIGNALS.index("words covered")]
         kept = covered >= covered.topk(min(LEAST_CANDIDATES, len(covered))).values[-1]
-        sentences = [self.grammar.words(h.tokens, name) for h, keep in zip(hypotheses, kept, strict=True) if keep]
-        return Candidates(sentences, signals[kept])
+        words = [self.grounding.grammar.words(row, name) for row, keep in zip(sentences, kept, strict=True) if keep]
+        return Candidates(words, signals[kept], [w for w in drafts.sentences if w not in words] if drafts else [])
 
     def _signals(
-        self, hypotheses: list[Hypothesis], tokens: Tensor, features: Tensor, probabilities: Tensor, found: Detections
+        self,
+        sentences: list[Tokens],
+        scores: Tensor,
+        known: Tensor,
+        features: Tensor,
+        probabilities: Tensor,
+        found: Detections,
     ) -> Tensor:
-        likelihood = torch.tensor([hypothesis.log_likelihood for hypothesis in hypotheses])
-        length = (tokens != END).sum(1).float()
-        holds = torch.zeros(len(tokens), len(probabilities)).scatter(1, tokens, 1) * self.vocabulary.content
-        sentences = [[self.vocabulary.words[token] for token in row if token != END] for row in tokens.tolist()]
+        vocabulary = self.vocabulary
+        rows = [known[[*tokens, END]] for tokens in sentences]
+        targets = pad_sequence(rows, batch_first=True, padding_value=-1)
+        likelihood = self.melm.log_likelihoods(targets, found, torch.zeros(len(rows), dtype=torch.long))
+        length = (targets > END).sum(1).float()
+        holds = torch.zeros(len(rows), len(vocabulary)).scatter(1, targets.clamp(min=0), 1) * vocabulary.content
+        texts = self.dmsm.text_vectors([vocabulary.decode(row[:-1].tolist()) for row in rows])
         return torch.stack(
             [
                 likelihood,
                 length,
                 likelihood / (length + 1),
-                torch.arange(1.0, len(tokens) + 1).log(),
+                likelihood.argsort(descending=True).argsort().log1p(),
                 holds[:, found.words[0]] @ (found.probabilities[0] > 0).float(),
-                self.dmsm.text_vectors(sentences) @ self.dmsm.image_vectors(features),
+                texts @ self.dmsm.image_vectors(features),
                 holds @ probabilities,
                 holds @ -(probabilities + 1e-4).log(),
-                _consensus(tokens, (likelihood / 2).softmax(0)),
+                consensus(sentences, scores),
+                holds @ self.grounding.risks(probabilities)[1][:-2],
+                scores,
             ],
             dim=1,
         )
 
 
-def _consensus(tokens: Tensor, weights: Tensor) -> Tensor:
-    """How many of its word pairs each candidate shares with the others, as a weighted mean cosine."""
-    pairs = (tokens[:, :-1] * (tokens.max() + 1) + tokens[:, 1:]).unique(return_inverse=True)[1]
-    bags = torch.zeros(len(tokens), int(pairs.max()) + 1).scatter_add(1, pairs, (tokens[:, :-1] != END).float())
-    bags = torch.nn.functional.normalize(bags, dim=1)
-    return bags @ (bags.T @ weights)
+def _pooled(own: list[Tokens], drafts: Drafts) -> tuple[list[Tokens], Tensor]:
+    """Both models' plausible sentences, with the recurrent one's scores."""
+    scores = {hypothesis.tokens: hypothesis.score for hypothesis in drafts.hypotheses}
+    if new := [tokens for tokens in own if tokens not in scores]:
+        bonuses = torch.stack([drafts.choices.bonus_of(tokens) for tokens in new])
+        scores |= zip(new, (drafts.reading.log_likelihoods(new) + bonuses).tolist(), strict=True)
+    least = max(scores.values(), default=0) - IMPLAUSIBLE
+    kept = {tokens: score for tokens, score in scores.items() if score > least}
+    return list(kept), torch.tensor(list(kept.values()))

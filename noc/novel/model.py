@@ -9,27 +9,50 @@ from noc.vision.concepts import ConceptDetector
 from noc.vocabulary import END
 
 State = tuple[Tensor, Tensor]
+GAIN = 4
+
+
+def previous_words(targets: Tensor) -> Tensor:
+    """What a language model has just read at each of `targets`."""
+    return torch.cat([torch.full_like(targets[:, :1], END), targets[:, :-1].clamp(min=0)], dim=1)
+
+
+def follow(state: State | None, parents: Tensor) -> State | None:
+    """The state of the beam that each new beam grew from."""
+    return state and (state[0][:, parents], state[1][:, parents])
 
 
 class LanguageModel(nn.Module):
     """Section 3.2: frozen word vectors in, one LSTM, and the same vectors, transposed, out."""
 
-    embedding: Tensor
-
     def __init__(self, words: int, dimensions: int, hidden: int) -> None:
         super().__init__()
-        self.register_buffer("embedding", torch.zeros(words, dimensions))
+        self.embedding = nn.Parameter(torch.zeros(words, dimensions), requires_grad=False)
         self.lstm = nn.LSTM(dimensions, hidden, batch_first=True)
         self.project = nn.Linear(dimensions + hidden, dimensions)
         self.bias = nn.Parameter(torch.zeros(words))
 
-    def forward(self, vectors: Tensor, state: State | None, context: Tensor | None) -> tuple[Tensor, State]:
-        """Read word vectors; return points in the embedding space, whose products with words are their logits."""
+    def read(self, vectors: Tensor, state: State | None, context: Tensor | None) -> tuple[Tensor, State]:
+        """Each word's vector beside the LSTM's output after it."""
         inputs = vectors * vectors.shape[-1] ** 0.5 * 0.5
         if context is not None:
             inputs = inputs + context[:, None]
-        outputs, state = self.lstm(inputs, state)
-        return 4 * self.project(torch.cat([inputs, dropout(outputs, 0.15, self.training)], dim=-1)), state
+        if state and inputs.shape[1] == 1:  # For one step, the cell is several times quicker than the layer.
+            output, cell = torch.lstm_cell(inputs[:, 0], (state[0][0], state[1][0]), *self.lstm.parameters())
+            outputs, state = output[:, None], (output[None], cell[None])
+        else:
+            outputs, state = self.lstm(inputs, state)
+        return torch.cat([inputs, dropout(outputs, 0.15, self.training)], dim=-1), state
+
+    def forward(self, vectors: Tensor, state: State | None, context: Tensor | None) -> tuple[Tensor, State]:
+        """Read word vectors; return points in the embedding space, whose products with words are their logits."""
+        read, state = self.read(vectors, state, context)
+        return GAIN * self.project(read), state
+
+    def output_layer(self) -> dict[str, Tensor]:
+        """The way from `read` to the logits, as one linear layer."""
+        rows = GAIN * self.embedding
+        return {"weight": rows @ self.project.weight, "bias": rows @ self.project.bias + self.bias}
 
 
 class Conditioner(nn.Module):
@@ -67,8 +90,7 @@ class NocModel(Stored):
 
     def forward(self, targets: Tensor, visual: Tensor | None = None) -> Tensor:
         """Logits for each of `targets`: f_LM, plus f_IM given the classifier's logits `visual` (equation 3)."""
-        previous = torch.cat([torch.full_like(targets[:, :1], END), targets[:, :-1].clamp(min=0)], dim=1)
         context, state = self.begin(visual)
-        points, _ = self.language(self.language.embedding[previous], state, context)
+        points, _ = self.language(self.language.embedding[previous_words(targets)], state, context)
         offsets = self.language.bias if visual is None else (self.language.bias + self.visual_term(visual))[:, None]
         return points @ self.language.embedding.T + offsets

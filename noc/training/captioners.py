@@ -2,13 +2,18 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from noc.checkpoint import SHIPPED
-from noc.compositional.pipeline import SIGNALS, Pipeline, Reranker
+from noc.compositional.pipeline import EXTRA_SIGNALS, PAPER_SIGNALS, RECURRENT, Pipeline, Reranker
 from noc.errors import NocError
 from noc.grammar import Grammar
+from noc.grounding import Grounding, GroundingSettings
+from noc.novel.captioner import NocCaptioner
+from noc.novel.model import NocModel
+from noc.text import tokenize
+from noc.training.baselines import train_dcc, train_lrcn, transfer_sources
 from noc.training.compositional import train_dmsm, train_melm
 from noc.training.corpus import Source, build_vocabulary, read_word_vectors
 from noc.training.loop import Run
@@ -17,12 +22,13 @@ from noc.training.novel import train_noc
 from noc.training.prompts import PromptEncoder
 from noc.training.recipe import Recipe
 from noc.training.reranker import tune_reranker
-from noc.vision.catalogue import read_catalogue
+from noc.vision.catalogue import Thing, read_catalogue
+from noc.vision.convnets import CONVNETS
 from noc.vision.features import read_features
 
 BORROWED = ("objects.csv", "objects.safetensors", "landmarks.safetensors")
 """These depend on the backbone alone, so a folder that lacks them gets the shipped ones."""
-PAPER_SIGNALS = 6
+SIZES = {"siglip2": 768, "resnet50": 2048, "vgg16": 4096}
 
 
 @dataclass(frozen=True)
@@ -30,38 +36,80 @@ class Files:
     paired: Sequence[Path]
     image_only: Sequence[Path]
     text_only: Sequence[Path]
-    validation: Path
+    validation: Path | None
     features: Sequence[Path]
     vectors: Path
+    backbone: str = "siglip2"
+    """The one that made the features."""
 
 
-def train_captioners(files: Files, recipe: Recipe, run: Run, out: Path, systems: Sequence[str]) -> None:
+def _prepare(files: Files, recipe: Recipe, run: Run, things: Sequence[Thing]) -> tuple[Materials, Source | None]:
+    """The materials, and the validation pictures."""
     features = read_features(files.features)
     sources = Sources(
         Source.read(files.paired, features), Source.read(files.image_only, features), Source.read(files.text_only)
     )
-    validation = Source.read([files.validation], features)
+    validation = Source.read([files.validation], features) if files.validation else None
+    size = len(next(iter(features.values())))
+    if (made_by := next((name for name, own in SIZES.items() if own == size), files.backbone)) != files.backbone:
+        raise NocError(f"features of {size} numbers are not {files.backbone}'s; pass --backbone {made_by}")
     paired = [*sources.paired.sentences, *sources.image_only.sentences]
     unpaired = list(sources.text_only.sentences)
     vectors = read_word_vectors(files.vectors, {word for words in paired + unpaired for word in words})
-    out.mkdir(parents=True, exist_ok=True)
-    for name in BORROWED:
-        if not (out / name).exists():
-            shutil.copyfile(SHIPPED / name, out / name)
-    vocabulary = build_vocabulary(paired, unpaired, vectors, recipe.min_count, read_catalogue(out / "objects.csv"))
+    vocabulary = build_vocabulary(paired, unpaired, vectors, recipe.min_count, things)
     if not vocabulary.nouns:
         raise NocError(f"too few captions: no noun occurs {2 * recipe.min_count} times; lower the recipe's min_count")
+    vocabulary = vocabulary.model_copy(update={"backbone": files.backbone})
     encode = PromptEncoder(run.folder / "prompts", run.device)
-    materials = Materials(run, recipe, sources, vocabulary, vectors, encode)
+    return Materials(run, recipe, sources, vocabulary, vectors, encode), validation
+
+
+def _things(folder: Path) -> list[Thing]:
+    return read_catalogue((folder if (folder / "objects.csv").exists() else SHIPPED) / "objects.csv")
+
+
+def train_captioners(files: Files, recipe: Recipe, run: Run, out: Path, systems: Sequence[str]) -> None:
+    materials, validation = _prepare(files, recipe, run, _things(out))
+    out.mkdir(parents=True, exist_ok=True)
+    for name in () if files.backbone in CONVNETS else BORROWED:
+        if not (out / name).exists():
+            shutil.copyfile(SHIPPED / name, out / name)
     materials.detector.save(out / "detector.safetensors")
-    vocabulary.save(out / "vocabulary.json")
-    if "noc" in systems:
+    materials.vocabulary.save(out / "vocabulary.json")
+    if "noc" in systems or recipe.recurrent:
         train_noc(materials).save(out / "noc.safetensors")
     if "compositional" in systems:
-        melm, dmsm = train_melm(materials), train_dmsm(materials)
-        melm.save(out / "melm.safetensors")
-        dmsm.save(out / "dmsm.safetensors")
-        detector = materials.detector.cpu()
-        pipeline = Pipeline(vocabulary, Grammar(vocabulary), detector, melm.cpu(), dmsm.cpu(), Reranker([]))
-        signals = SIGNALS if recipe.extra_signals else SIGNALS[:PAPER_SIGNALS]
-        tune_reranker(pipeline, validation, signals).save(out / "reranker.safetensors")
+        _train_pipeline(materials, validation, out, GroundingSettings())
+
+
+def _train_pipeline(materials: Materials, validation: Source | None, out: Path, settings: GroundingSettings) -> None:
+    if validation is None:
+        raise NocError("the re-ranker needs --validation")
+    recipe, melm, dmsm = materials.recipe, train_melm(materials), train_dmsm(materials)
+    melm.save(out / "melm.safetensors")
+    dmsm.save(out / "dmsm.safetensors")
+    grounding = Grounding(Grammar(materials.vocabulary), settings)
+    pipeline = Pipeline(grounding, materials.detector.cpu(), melm.cpu(), dmsm.cpu(), Reranker([]))
+    recurrent = NocCaptioner(NocModel.load(out / "noc.safetensors"), grounding) if recipe.recurrent else None
+    signals = PAPER_SIGNALS + EXTRA_SIGNALS * recipe.extra_signals + (RECURRENT,) * recipe.recurrent
+    tune_reranker(pipeline, validation, signals, recurrent, recipe.extra_signals).save(out / "reranker.safetensors")
+
+
+def train_baseline(name: str, files: Files, recipe: Recipe, run: Run, weights: Path) -> None:
+    """Into a folder of that name among the `weights`."""
+    things, out = _things(weights), weights / name
+    if name == "lrcn":
+        files = replace(files, image_only=(), text_only=())
+    materials, validation = _prepare(files, recipe.but({"recurrent": False}), run, things)
+    if name == "lrcn":
+        train_lrcn(materials).save(out / "lrcn.safetensors")
+    elif name == "dcc":
+        model = train_dcc(materials)
+        novel = {thing.name for thing in things} - set(materials.vocabulary.paired_names)
+        vectors = read_word_vectors(files.vectors, {*materials.vocabulary.words, *tokenize(" ".join(novel))})
+        model.config["sources"] = transfer_sources(materials, model, sorted(novel), vectors)
+        model.save(out / "dcc.safetensors")
+    else:
+        _train_pipeline(materials, validation, out, GroundingSettings.none())
+        materials.detector.save(out / "detector.safetensors")
+    materials.vocabulary.save(out / "vocabulary.json")

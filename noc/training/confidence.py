@@ -76,7 +76,7 @@ def shift_base_rate(model: ConfidenceModel, models: Models, photos: Tensor, base
     """
     systems, rows = Systems(models, model, version=""), []
     for scene in map(models.perception, track(photos, "Own captions")):
-        captions = [systems.record("", scene, system, threshold=0).caption for system in DEFAULT_SYSTEMS]
+        captions = [record.caption for record in systems.records("", scene, DEFAULT_SYSTEMS, threshold=0)]
         rows.append(models.reader.inputs(scene, captions))
     logits = model.logits(torch.cat(rows))
     model.bias += brentq(lambda shift: float((logits + shift).sigmoid().mean()) - base_rate, -50, 50)
@@ -85,7 +85,11 @@ def shift_base_rate(model: ConfidenceModel, models: Models, photos: Tensor, base
 def quality(predictions: Tensor, examples: Examples) -> Quality:
     """Over single judgements, leaving out the pairs that have no prediction."""
     examples, predictions = examples[~predictions.isnan()], predictions[~predictions.isnan()]
-    counts = torch.cat([examples.good, examples.judgements - examples.good]).numpy()
+    return calibration(predictions, examples.good, examples.judgements)
+
+
+def calibration(predictions: Tensor, good: Tensor, judgements: Tensor) -> Quality:
+    counts = torch.cat([good, judgements - good]).numpy()
     truth, chances = np.repeat([1, 0], len(predictions)), predictions.repeat(2).double().numpy()
     gaps = np.bincount((10 * chances).clip(max=9).astype(int), counts * (chances - truth))
     return Quality(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,9 @@ class Source:
                 rows.append(rows_for(list(captions), features, path))
         return cls(groups, torch.cat(rows) if rows else None)
 
+    def __getitem__(self, rows: Sequence[int]) -> "Source":
+        return Source([self.groups[row] for row in rows], None if self.features is None else self.features[list(rows)])
+
     @property
     def sentences(self) -> Iterator[list[str]]:
         return (words for group in self.groups for words in group)
@@ -63,6 +67,13 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.whole)
+
+    @cached_property
+    def counts(self) -> Tensor:
+        return torch.bincount(self.tokens[self.tokens >= 0], minlength=len(self.vocabulary))
+
+    def log_frequencies(self) -> Tensor:
+        return ((self.counts + 1) / (self.counts + 1).sum()).log()
 
     def words_in(self, captions: Tensor) -> Tensor:
         """One row a caption, with 1 for each content word that it holds."""

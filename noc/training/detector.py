@@ -21,10 +21,11 @@ class Labelled:
     features: Tensor
     labels: Tensor
     paired: int
+    one_style: bool
 
     def without(self, pictures: Tensor) -> "Labelled":
         keep = torch.ones(len(self.features), dtype=torch.bool).index_fill(0, pictures, False)
-        return Labelled(self.features[keep], self.labels[keep], int(keep[: self.paired].sum()))
+        return Labelled(self.features[keep], self.labels[keep], int(keep[: self.paired].sum()), self.one_style)
 
 
 class _Factored(nn.Module):
@@ -44,6 +45,8 @@ class _Factored(nn.Module):
         self.shift = nn.Parameter(torch.tensor(0.0))
 
     def forward(self, centred: Tensor) -> Tensor:
+        if not self.word_vectors.any():
+            return centred @ self.own.T + self.offsets()
         mapped = 15 * self.scale * centred + centred @ self.shared
         return mapped @ self.word_vectors.T + centred @ self.own.T + self.offsets()
 
@@ -66,6 +69,7 @@ def train_detector(
     # The image-only captions have other habits of speech; an offset keeps those out of the detector.
     others = data.labels[data.paired :]
     style = ((others.sum(0) + 1) / (len(others) + 2)).logit().to(run.device) - detector.prior
+    style *= not data.one_style
     is_other = (torch.arange(len(centred)) >= data.paired).float().to(run.device)
     chances = torch.where(is_other.bool(), 1.0, max(1.0, len(others) / data.paired)).cpu()
 

@@ -22,6 +22,8 @@ class Sources:
     image_only: Source
     """Pictures whose captions serve as bags of labels, and never reach a language model."""
     text_only: Source
+    one_style: bool = False
+    """Whether the image-only captions come from the same set as the paired ones."""
 
 
 class Materials:
@@ -44,17 +46,19 @@ class Materials:
         corpora = (self.paired, self.image_only, self.text)
         tensors = [tensor for corpus in corpora for tensor in (corpus.tokens, corpus.sizes, corpus.features)]
         self.run = run.given(vocabulary.words, *tensors, torch.stack([vectors[w] for w in vocabulary.words[2:]]))
+        self.text_run = run.given(vocabulary.words, self.text.tokens, self.embedding)
+        """For a stage that reads the text alone, and so can serve runs with other pictures."""
 
     @cached_property
     def labelled(self) -> Labelled:
         corpora = [corpus for corpus in (self.paired, self.image_only) if len(corpus.sizes)]
         labels = torch.cat([corpus.all_shares() for corpus in corpora])
-        return Labelled(torch.cat([corpus.features for corpus in corpora]), labels, len(self.paired.sizes))
+        features = torch.cat([corpus.features for corpus in corpora])
+        return Labelled(features, labels, len(self.paired.sizes), self.sources.one_style)
 
     @cached_property
     def word_counts(self) -> Tensor:
-        tokens = torch.cat([self.paired.tokens, self.text.tokens]).flatten()
-        return torch.bincount(tokens[tokens >= 0], minlength=len(self.vocabulary)) + 1.0
+        return self.paired.counts + self.text.counts + 1.0
 
     @cached_property
     def blank_detector(self) -> ConceptDetector:

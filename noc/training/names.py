@@ -1,4 +1,4 @@
-"""Encodes the object vocabulary and the knowledge base with the backbone's text tower."""
+"""Encodes the object vocabulary, the knowledge base and the kinds of picture with the backbone's text tower."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -12,6 +12,7 @@ from noc.entities.knowledge import WORLD_FAMOUS, Landmark
 from noc.training.prompts import PromptEncoder
 from noc.training.wordnet import Candidate
 from noc.vision.catalogue import write_catalogue
+from noc.vision.media import KINDS
 
 # Chosen on the validation splits; docs/model-card.md has the method.
 REQUESTED_BONUS = 0.015
@@ -20,6 +21,15 @@ HUB_PENALTY = 0.4
 FAME_BONUS = 0.008
 LANDMARK_HUB_PENALTY = 0.4
 HUB_PICTURES = 10
+MISTAKEN_PHOTOS = 0.007
+PHOTO_PROMPTS = (
+    "a photo.",
+    "a photograph.",
+    "a snapshot taken with a camera.",
+    "a close-up photo.",
+    "a product photo.",
+    "a black and white photo.",
+)
 
 
 def object_offsets(candidates: Sequence[Candidate], vectors: Tensor, ordinary: Tensor) -> Tensor:
@@ -65,3 +75,14 @@ def save_landmarks(folder: Path, landmarks: Sequence[Landmark], encode: PromptEn
     vectors = encode([landmark.prompt for landmark in landmarks], "landmarks")
     tensors = {"vectors": vectors, "offsets": landmark_offsets(landmarks, vectors, ordinary)}
     save_checkpoint(folder / "landmarks.safetensors", tensors, {"landmarks": list(map(asdict, landmarks))})
+
+
+def save_media(folder: Path, encode: PromptEncoder, ordinary: Tensor) -> None:
+    """Each prompt's direction away from photos, with an offset that lets through few of the `ordinary` ones."""
+    vectors = encode([f"{prompt}." for kind in KINDS for prompt in kind.prompts], "kinds of picture")
+    vectors = vectors - encode(PHOTO_PROMPTS, "photos").mean(0)
+    matches = ordinary @ vectors.T
+    offsets = -matches.mean(0) / 2 - HUB_PENALTY / 2 * _hubness(vectors, ordinary)
+    offsets -= (matches + offsets).amax(1).quantile(1 - MISTAKEN_PHOTOS)
+    kinds = [kind.called for kind in KINDS for _ in kind.prompts]
+    save_checkpoint(folder / "media.safetensors", {"vectors": vectors, "offsets": offsets}, {"kinds": kinds})

@@ -1,7 +1,7 @@
 """Trains NOC: the language model and the classifier apart, then together (equation 5)."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from noc.novel.loss import caption_loss, image_loss, text_loss
@@ -24,15 +24,18 @@ def pretrain_language(materials: Materials) -> NocModel:
     torch.manual_seed(materials.run.seed)
     words, dimensions = materials.embedding.shape
     model = NocModel(words, materials.paired.features.shape[1], dimensions, recipe.hidden, recipe.conditioned)
-    model.language.embedding = materials.embedding
-    model.language.bias.data = (materials.word_counts / materials.word_counts.sum()).log()
+    model.language.embedding.data = materials.embedding.clone()
+    if not recipe.word_vectors:
+        model.language.embedding = nn.Parameter(normalize(torch.randn(words, dimensions), dim=1))
+    model.language.bias.data = materials.text.log_frequencies()
     model.classifier.load_state_dict(materials.blank_detector.state_dict())
     model.to(materials.run.device)
     settings = recipe.model_dump(include={"hidden", "batch", "learning_rate", "language_epochs", "conditioned"})
+    settings |= {} if recipe.word_vectors else {"word_vectors": False}
     optimise(
-        materials.run.given(settings, imagined),
+        (materials.run if imagined else materials.text_run).given(settings, imagined),
         "NOC language model",
-        model,
+        model if imagined else model.language,
         torch.optim.AdamW(
             _language_parameters(model), recipe.learning_rate, (0.9, 0.98), weight_decay=0.05, fused=True
         ),
@@ -64,7 +67,7 @@ def train_jointly(materials: Materials, model: NocModel) -> None:
 
     groups: list[dict[str, object]] = [
         {"params": _language_parameters(model)},
-        {"params": list(model.classifier.parameters()), "lr": recipe.joint_learning_rate / 10},
+        {"params": list(model.classifier.parameters()), "lr": recipe.joint_learning_rate * recipe.classifier_rate},
     ]
     optimise(
         materials.run.given(recipe, materials.recipe.detector, materials.recipe.imagined),

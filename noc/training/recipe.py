@@ -1,7 +1,9 @@
 """Recipes: what to train, as data. An ablation is another recipe."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError
 
@@ -30,6 +32,10 @@ class NocRecipe(_Part, frozen=True):
     joint_epochs: PositiveFloat = 2
     """Over the paired source."""
     joint_learning_rate: PositiveFloat = 4e-4
+    classifier_rate: float = 0.1
+    """The classifier's share of the joint learning rate. At 0 it stays fixed."""
+    word_vectors: bool = True
+    """Freeze the given word vectors as the embedding, in place of learning one."""
     auxiliary: bool = True
     """Add L_IM and L_LM to L_CM in joint training."""
     conditioned: bool = True
@@ -60,6 +66,24 @@ class DmsmRecipe(_Part, frozen=True):
     """The share of each batch that is text-only captions, with features predicted from their siblings."""
 
 
+class DccRecipe(_Part, frozen=True):
+    """Its language model follows the recipe for NOC's."""
+
+    concepts: PositiveInt = 500
+    own_concept: float = 5
+    """The starting weight from a concept to its own word."""
+    epochs: PositiveFloat = 2
+    batch: PositiveInt = 96
+    learning_rate: PositiveFloat = 0.05
+
+
+class LrcnRecipe(_Part, frozen=True):
+    hidden: PositiveInt = 256
+    epochs: PositiveFloat = 5
+    batch: PositiveInt = 64
+    learning_rate: PositiveFloat = 4e-3
+
+
 class Recipe(_Part, frozen=True):
     min_count: PositiveInt = 12
     imagined: bool = True
@@ -68,26 +92,57 @@ class Recipe(_Part, frozen=True):
     noc: NocRecipe = NocRecipe()
     melm: MelmRecipe = MelmRecipe()
     dmsm: DmsmRecipe = DmsmRecipe()
+    dcc: DccRecipe = DccRecipe()
+    lrcn: LrcnRecipe = LrcnRecipe()
     extra_signals: bool = True
-    """Re-rank with three signals beyond the papers' six."""
+    """Re-rank with four signals beyond the papers' six, and tune for supported words as well as for CIDEr."""
+    recurrent: bool = True
+    """NOC's network proposes candidates beside the maximum-entropy model, and vets that model's."""
+
+    def but(self, changes: Mapping[str, Any]) -> "Recipe":
+        """The recipe with some settings changed, those of a part as a mapping of their own."""
+        settings = self.model_dump()
+        for name, value in changes.items():
+            is_part = isinstance(value, Mapping) and isinstance(settings.get(name), dict)
+            settings[name] = settings[name] | value if is_part else value
+        return Recipe.model_validate(settings)
 
 
+AS_PUBLISHED = {
+    "imagined": False,
+    "noc": {"conditioned": False, "folds": 0},
+    "dmsm": {"sketches": 0},
+    "extra_signals": False,
+    "recurrent": False,
+}
+"""Every addition to the papers, switched off."""
+WITHOUT_TEXT_TOWER = {"detector": {"text_tower": False, "epochs": 10, "learning_rate": 0.1, "word_decay": 0.03}}
+"""For the older backbones, whose detector starts from nothing."""
 RECIPES = {
     "shipped": Recipe(),
-    "paper": Recipe(
-        imagined=False,
-        noc=NocRecipe(hidden=512, conditioned=False, folds=0),
-        dmsm=DmsmRecipe(sketches=0),
-        extra_signals=False,
+    "paper": Recipe().but(AS_PUBLISHED).but({"noc": {"hidden": 512}}),
+    "small": Recipe().but({"noc": {"hidden": 256, "language_epochs": 1}}),
+}
+_BASELINE = RECIPES["small"].but(AS_PUBLISHED)
+BASELINE_RECIPES = {
+    "dcc": _BASELINE.but({"min_count": 60, "noc": {"language_epochs": 0.5}}),
+    "lrcn": _BASELINE.but({"min_count": 2, "lrcn": {"hidden": 192}}),
+    "fang": _BASELINE.but(
+        {
+            "min_count": 100,
+            "melm": {"epochs": 0.6, "buckets": 2**18},
+            "dmsm": {"epochs": 5, "buckets": 4096, "letters": 96, "filters": 384, "dimensions": 384},
+        }
     ),
 }
 
 
-def load_recipe(name: str) -> Recipe:
-    """A named recipe, or a TOML file of the settings that differ from the shipped one."""
-    if name in RECIPES:
-        return RECIPES[name]
+def load_recipe(name: str | None, backbone: str, base: Recipe = RECIPES["shipped"]) -> Recipe:
+    """A named recipe, or a TOML file of the settings that differ from `base`."""
+    base = RECIPES.get(name or "", base).but({} if backbone == "siglip2" else WITHOUT_TEXT_TOWER)
+    if name is None or name in RECIPES:
+        return base
     try:
-        return Recipe.model_validate(tomllib.loads(Path(name).read_text(encoding="utf-8-sig")))
+        return base.but(tomllib.loads(Path(name).read_text(encoding="utf-8-sig")))
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, ValidationError) as error:
         raise NocError(f"the recipe must be {', '.join(RECIPES)} or a TOML file of settings: {error}") from error

@@ -1,4 +1,4 @@
-"""Tunes the re-ranker's weights for CIDEr on the validation pictures."""
+"""Tunes the re-ranker's weights on the validation pictures."""
 
 import numpy as np
 import torch
@@ -7,19 +7,44 @@ from torch.nn.utils.rnn import pad_sequence
 
 from noc.compositional.pipeline import SIGNALS, Candidates, Pipeline, Reranker
 from noc.errors import NocError
-from noc.evaluation.cider import cider_scores
+from noc.evaluation.hallucination import invented
+from noc.evaluation.overlap import cider_scores
+from noc.novel.captioner import NocCaptioner
 from noc.progress import track
+from noc.text import STOP_WORDS
 from noc.training.corpus import Source
 
+# What a candidate is worth, in points of CIDEr, beside its own. CIDEr alone would reward a likely invention.
+SUPPORTED_WORD, UNSUPPORTED_WORD, INVENTED_OBJECT = 15, -15, -80
 
-def tune_reranker(pipeline: Pipeline, validation: Source, signals: tuple[str, ...]) -> Reranker:
+
+def tune_reranker(
+    pipeline: Pipeline, validation: Source, signals: tuple[str, ...], recurrent: NocCaptioner | None, truthful: bool
+) -> Reranker:
     assert validation.features is not None
-    lists = [pipeline.candidates(row, pipeline.detector(row)) for row in track(validation.features, "Candidates")]
-    usable = [(found, group) for found, group in zip(lists, validation.groups, strict=True) if found.sentences]
+    usable = []
+    for row, group in zip(track(validation.features, "Candidates"), validation.groups, strict=True):
+        drafts = recurrent.drafts(recurrent.model.classifier(row)) if recurrent else None
+        if (found := pipeline.candidates(row, pipeline.detector(row), None, drafts)).sentences:
+            usable.append((found, group))
     if not usable:
         raise NocError("the language model finished no sentence for any validation picture; it needs more text")
     lists = [found for found, _ in usable]
-    return fit_reranker(lists, candidate_scores(lists, [group for _, group in usable]), signals)
+    scores = candidate_scores(lists, [group for _, group in usable])
+    if truthful:
+        scores += pad_sequence([_truth(found.sentences, group) for found, group in usable], batch_first=True)
+    return fit_reranker(lists, scores, signals)
+
+
+def _truth(sentences: list[list[str]], references: list[list[str]]) -> Tensor:
+    said, texts = {word for words in references for word in words}, [" ".join(words) for words in references]
+    return torch.tensor(
+        [
+            sum(SUPPORTED_WORD if word in said else UNSUPPORTED_WORD for word in words if word not in STOP_WORDS)
+            + INVENTED_OBJECT * len(invented(" ".join(words), texts))
+            for words in sentences
+        ]
+    )
 
 
 def candidate_scores(lists: list[Candidates], groups: list[list[list[str]]]) -> Tensor:
@@ -29,7 +54,7 @@ def candidate_scores(lists: list[Candidates], groups: list[list[list[str]]]) -> 
         cider_scores([" ".join(found.sentences[rank % len(found.sentences)]) for found in lists], references)
         for rank in track(range(max(len(found.sentences) for found in lists)), "Scoring candidates")
     ]
-    return torch.from_numpy(np.stack(ranks, axis=1)).float()
+    return 100 * torch.from_numpy(np.stack(ranks, axis=1)).float()
 
 
 def fit_reranker(lists: list[Candidates], scores: Tensor, signals: tuple[str, ...]) -> Reranker:

@@ -15,7 +15,7 @@ LOOKALIKES = 8
 STAND_INS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Name:
     thing: Thing
     forms: Tensor

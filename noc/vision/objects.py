@@ -16,7 +16,7 @@ from noc.vision.catalogue import Thing, read_catalogue
 TOO_BROAD = word_set(
     "animal food person man woman boy girl child device structure equipment container system machine fabric material "
     "covering surface area support instrument tool utensil clothing furniture enclosure vehicle item product"
-)
+) | {"public transport", "bovine", "condiment", "herb"}
 """Names that would tell a reader less than the caption does without them."""
 
 
@@ -26,12 +26,12 @@ class ObjectSettings:
 
     sharpness: float = 150
     """Turns cosines into logits."""
-    least_match: float = 0.118
+    least_match: float = 0.124
     """The best match below which the picture shows none of the things."""
-    least_share: float = 0.35
+    least_share: float = 0.42
     """The probability that a thing needs, with its kinds, to be named; short of it, its parent is tried."""
     obscure_share: float = 0.75
-    """The same for a name that hardly any text uses."""
+    """The same for a name that hardly any text uses, and for a parent."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class ObjectDetector:
         parent = self._parents[row]
         return [row] if parent is None else [row, *self.lineage(parent)]
 
-    def _needed(self, row: int) -> float:
+    def _needed(self, row: int, top: int) -> float:
         if self.things[row].name in TOO_BROAD:
             return math.inf
-        return self.settings.least_share if self.things[row].familiar else self.settings.obscure_share
+        return self.settings.least_share if self.things[row].familiar and row == top else self.settings.obscure_share
 
     def __call__(self, features: Tensor) -> ObjectScores:
         matches = self.vectors @ features + self.offsets
@@ -87,9 +87,9 @@ class ObjectDetector:
         shares = torch.zeros_like(own).index_add(0, self._above, own[self._kinds]).clamp(max=1)
         # Some thing always matches best, so the shares count only as far as that match is good.
         presence = torch.sigmoid(self.settings.sharpness * (matches.max() - self.settings.least_match) + 1)
-        best = None
+        shares, top, best = shares * presence, int(own.argmax()), None
         if matches.max() >= self.settings.least_match:
-            supported = (row for row in self.lineage(int(own.argmax())) if shares[row] >= self._needed(row))
+            supported = (row for row in self.lineage(top) if shares[row] >= self._needed(row, top))
             if (row := next(supported, None)) is not None:
-                best = Sighting(row, self.things[row], float(shares[row] * presence), self.things[row].meaning)
-        return ObjectScores(shares * presence, best)
+                best = Sighting(row, self.things[row], float(shares[row]), self.things[row].meaning)
+        return ObjectScores(shares, best)

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from noc.images import load_image
-from noc.records import SYSTEMS
+from noc.records import BASELINES, SYSTEMS
 from noc.vision.features import read_features
 
 
@@ -62,6 +62,66 @@ def test_only_the_full_pipeline_words_a_landmark_and_only_confident_systems_back
     assert unsure["compositional"].caption == "A picture of the Summer Palace."
     assert unsure["compositional"].generated_caption == sure["compositional"].caption
     assert unsure["compositional-confidence"].caption.startswith("This image is about ")
+
+
+def test_each_baseline_describes_a_cat_in_its_own_way(engine, photos):
+    dcc, lrcn, fang = records = engine.records("", load_image(photos["chelsea"]), BASELINES, threshold=1)
+    assert all("cat" in record.caption and not record.backed_off and not record.entities for record in records)
+    assert len({record.caption for record in records}) == 3
+    assert ("cat" in [tag.name for tag in dcc.tags], lrcn.tags, fang.tags[0].name) == (True, [], "cat")
+
+
+def test_only_the_baseline_with_transfer_names_a_novel_object_and_it_forgets_it_afterwards(engine, photos):
+    before = engine.records("", load_image(photos["coffee"]), ["dcc"])
+    dcc, lrcn, fang = engine.records("", load_image(photos["flower"]), BASELINES)
+    assert ["dahlia" in record.caption for record in (dcc, lrcn, fang)] == [True, False, False]
+    assert "dahlia" in dcc.novel_words
+    assert engine.records("", load_image(photos["coffee"]), ["dcc"]) == before
+
+
+def test_alternatives_are_other_captions_with_their_own_confidence(engine, photos):
+    picture = load_image(photos["motorcycle_left"])
+    (plain,), (record,) = (engine.records("", picture, ["compositional"], alternatives=n) for n in (0, 2))
+    others = [other.caption for other in record.alternatives]
+    assert (plain.alternatives, plain.caption, len({record.caption, *others})) == (None, record.caption, 3)
+    assert [other.confidence for other in record.alternatives] == engine.confidences(picture, others)
+
+
+def bar_chart():
+    picture = Image.new("RGB", (400, 300), "white")
+    draw = ImageDraw.Draw(picture)
+    draw.line([(40, 20), (40, 260), (380, 260)], "black", 2)
+    for place, height in enumerate((60, 140, 100, 210, 170)):
+        draw.rectangle([60 + 64 * place, 260 - height, 104 + 64 * place, 259], "steelblue")
+        draw.text((66 + 64 * place, 268), str(2020 + place), "black")
+        draw.text((14, 250 - 50 * place), str(10 * place), "black")
+    return picture
+
+
+def page():
+    picture = Image.new("RGB", (420, 594), "white")
+    line = "The committee met on Tuesday and agreed the budget for the coming year."
+    ImageDraw.Draw(picture).text((40, 40), "\n".join(line[row % 7 :] for row in range(36)), "black")
+    return picture
+
+
+@pytest.mark.parametrize(
+    ("make", "kind"),
+    [
+        (lambda _: bar_chart(), "a chart"),
+        (lambda _: page(), "a document"),
+        (lambda _: Image.new("RGB", (64, 48), "teal"), "a blank picture"),
+        (lambda photos: load_image(photos["coffee"]).point(lambda value: value // 12), "a very dark picture"),
+    ],
+)
+def test_what_is_no_ordinary_photo_gets_its_kind_and_no_confident_invention(engine, photos, make, kind):
+    picture = make(photos)
+    noc, pipeline, *others = engine.records("", picture, SYSTEMS)
+    assert (noc.caption, pipeline.caption) == (f"{kind.capitalize()}.", f"This looks like {kind}.")
+    assert pipeline.backed_off
+    assert all(record.confidence < 0.25 for record in others)
+    assert engine.confidences(picture, [noc.caption]) == [noc.confidence]
+    assert not engine.records("", picture, ["compositional"], threshold=0)[0].backed_off
 
 
 def test_a_turned_photo_gets_the_same_records_as_the_upright_one(engine, photos, tmp_path):
@@ -119,7 +179,7 @@ def test_features_are_the_serving_ones_and_a_second_run_adds_only_what_is_new(
         encoded.append(len(pictures))
         return engine.encoders.images(pictures)
 
-    monkeypatch.setattr("noc.training.extract.ImageEncoder", lambda _: encode)
+    monkeypatch.setattr("noc.training.extract.ImageEncoder", lambda *_: encode)
     for name in ("coffee", "chelsea"):
         shutil.copy(photos[name], tmp_path)
         assert noc("features", tmp_path, "--output", tmp_path / "f.npz")[0] == 0

@@ -7,9 +7,15 @@ import pytest
 import torch
 
 from noc.compositional.melm import Detections
+from noc.confidence.model import ConfidenceModel
 from noc.grammar import Grammar
+from noc.grounding import Grounding, GroundingSettings
 from noc.models import Models
-from noc.novel.captioner import DecodingSettings, NocCaptioner
+from noc.novel.captioner import NocCaptioner
+from noc.records import BASELINES, SYSTEMS
+from noc.scene import Scene
+from noc.systems import Systems
+from noc.text import tokenize
 from noc.training import loop
 from noc.training.compositional import train_melm
 from noc.training.corpus import Source, build_vocabulary
@@ -52,7 +58,7 @@ HELD_OUT = Sources(source(ANIMALS[:-1], 80), source(ANIMALS, 81), source(ANIMALS
 
 def captions(made, animal):
     model = train_noc(made)
-    captioner = NocCaptioner(model, Grammar(made.vocabulary), DecodingSettings(floor=0))
+    captioner = NocCaptioner(model, Grounding(Grammar(made.vocabulary), GroundingSettings.none()))
     return [captioner.caption(model.classifier(DIRECTIONS[animal] + DIRECTIONS[place])) for place in PLACES]
 
 
@@ -107,6 +113,7 @@ def test_the_command_trains_both_systems_from_coco_files(noc, tmp_path):
         "noc = {hidden = 24, batch = 16, learning_rate = 0.02, language_epochs = 8, folds = 2}\n"
         "melm = {epochs = 8, batch = 16, buckets = 256}\n"
         "dmsm = {batch = 16, buckets = 64, letters = 8, filters = 16, dimensions = 16}\n"
+        "lrcn = {hidden = 24, batch = 16, learning_rate = 0.02, epochs = 20}\ndcc = {batch = 16}\n"
     )
     files = {"paired": "train.json", "validation": "val.json", "text-only": "text.json", "vectors": "glove.txt"}
     files |= {"recipe": "small.toml", "out": "out", "work": "work", "features": "train.npz"}
@@ -115,4 +122,20 @@ def test_the_command_trains_both_systems_from_coco_files(noc, tmp_path):
     assert noc(*command, "--features", tmp_path / "val.npz")[0] == 0
     models, picture = Models(tmp_path / "out"), DIRECTIONS["cow"] + DIRECTIONS["beach"]
     assert {"cow", "beach"} <= set(models.noc.caption(models.noc.model.classifier(picture)))
-    assert {"cow", "beach"} <= set(models.pipeline.caption(picture, models.detector(picture)))
+    drafts = models.noc.drafts(models.noc.model.classifier(picture))
+    assert {"cow", "beach"} <= set(models.pipeline.ranked(picture, models.detector(picture), None, drafts)[0])
+    assert models.pipeline.reranker.recurrent
+
+    command += ["--features", tmp_path / "val.npz"]
+    assert noc(*command, "--backbone", "resnet50", "--out", tmp_path / "older")[0] == 0
+    older = Models(tmp_path / "older")
+    (record, *_) = Systems(older, ConfidenceModel(2 * 16 + 9), "").records(
+        "", older.perception(picture), SYSTEMS[:4], 0
+    )
+    assert {"cow", "beach"} <= set(tokenize(record.caption))
+    assert not (tmp_path / "older" / "objects.safetensors").exists()
+
+    for name in BASELINES:
+        assert noc("train", "baseline", name, *command[2:])[0] == 0
+        said = models.baseline(name).describe(Scene(picture, models.detector(picture), torch.zeros(0))).sentences[0]
+        assert {"cow", "beach"} <= set(said), name
