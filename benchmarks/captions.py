@@ -1,11 +1,12 @@
-"""Caption quality with the shipped weights: python -m benchmarks.captions DATA [--split val] [--cache DIR]
+"""Caption quality with the shipped weights: python -m benchmarks.captions DATA [--split val] [--precision fp32]
 
-DATA holds coco/, images/objects/, images/landmarks/, judgements/flickr8k/ and lists/. Every picture goes through the
-product's own decoder and backbone; the cache keeps the features for a second run.
+Every picture goes through the product's own decoder and backbone; the cache keeps the features for a second run, and
+the records for reading.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean
@@ -15,93 +16,69 @@ import numpy as np
 import pandas as pd
 import torch
 import typer
-from scipy.stats import bootstrap, kendalltau
-from timm.data import ImageNetInfo
-from torch import Tensor
+from scipy.stats import kendalltau
 
 from noc.checkpoint import SHIPPED
 from noc.coco import read_captions
 from noc.confidence.model import ConfidenceModel
 from noc.entities.knowledge import Landmark
-from noc.errors import NocError
-from noc.evaluation.cider import cider
-from noc.evaluation.naming import naming_scores
+from noc.evaluation.overlap import Scorer
+from noc.evaluation.scorecard import Scorecard, against_labels, against_references
+from noc.experiments.data import DataFolder
+from noc.folders import find_pictures
+from noc.images import load_image
 from noc.models import Models
 from noc.progress import track
 from noc.records import DEFAULT_SYSTEMS, THRESHOLD, Record
-from noc.scene import Perception
+from noc.scene import Scene
 from noc.systems import Systems
 from noc.text import holds, tokenize
-from noc.training.extract import extract_features
-from noc.vision.features import read_features
-from noc.vision.objects import ObjectDetector
+from noc.training.confidence import calibration
+
+RATINGS = Path(__file__).with_name("model_labelled_ratings.csv")
 
 
 class Bench:
-    def __init__(self, data: Path, split: str, cache: Path, weights: Path) -> None:
-        self.data, self.split, self.cache = data, split, cache
-        self.models = Models(weights)
-        self.perception = self.models.perception
+    def __init__(self, data: DataFolder, weights: Path, names: Sequence[str]) -> None:
+        self.data, self.models, self.names = data, Models(weights), names
         self.systems = Systems(self.models, ConfidenceModel.load(weights / "confidence.safetensors"), "benchmark")
 
-    def features(self, folder: str, names: Iterable[str]) -> list[Tensor]:
-        def refuse(path: Path, why: str) -> None:
-            raise NocError(f"{path}: {why}")
+    def scenes(self, folder: str, names: Sequence[str]) -> list[Scene]:
+        return [
+            replace(self.models.perception(features), picture=load_image(self.data.root / folder / name))
+            for name, features in zip(names, self.data.encode(folder, names), strict=True)
+        ]
 
-        names = list(names)
-        self.cache.mkdir(parents=True, exist_ok=True)
-        file = self.cache / f"{folder.replace('/', '-')}.npz"
-        extract_features({name: self.data / folder / name for name in names}, file, "cpu", refuse)
-        known = read_features([file])
-        return [known[name] for name in names]
-
-    def records(self, features: Sequence[Tensor], system: str, perception: Perception | None = None) -> list[Record]:
-        perceive = perception or self.perception
-        return [self.systems.record("", perceive(row), system, THRESHOLD) for row in track(features, system)]
-
-    def small_vocabulary(self) -> Perception:
-        """ImageNet's 1,000 classes, the paper's 638 words, and the caption nouns that stand in for them."""
-        words = set((self.data / "lists/imagenet_novel_words_noc638.txt").read_text().split())
-        thousand, full = set(ImageNetInfo().label_names()), self.perception.objects
-        small = torch.tensor([thing.id in thousand or thing.name in words for thing in full.things])
-        things = [replace(thing, parent="") for thing in full.things]
-        objects = ObjectDetector(things, full.vectors, full.offsets - (~small).float())
-        return Perception(self.models.vocabulary, self.models.detector, objects, self.perception.landmarks)
+    def records(self, part: str, images: Sequence[str], scenes: Sequence[Scene]) -> dict[str, Sequence[Record]]:
+        pairs = list(zip(images, scenes, strict=True))
+        rows = [self.systems.records(image, scene, self.names, THRESHOLD) for image, scene in track(pairs, part)]
+        file = self.data.cache / f"{part}-{self.data.split}-{self.data.precision}.jsonl"
+        file.write_text("".join(f"{record.model_dump_json()}\n" for row in rows for record in row), encoding="utf-8")
+        return dict(zip(self.names, zip(*rows, strict=True), strict=True))
 
     def coco(self) -> None:
-        references = read_captions(self.data / f"coco/{self.split}.json")
-        features = self.features(f"coco/{self.split}", references)
-        for system in DEFAULT_SYSTEMS:
-            records = self.records(features, system)
-            scores = cider(dict(zip(references, (record.caption for record in records), strict=True)), references)
-            low, high = bootstrap((scores,), np.mean, n_resamples=2000, rng=0).confidence_interval
-            moved = [
-                self.systems.confidence(self.perception(x), records[i - 1].caption) for i, x in enumerate(features)
-            ]
-            print(
-                f"COCO, {system}: CIDEr {scores.mean():.1f} ({low:.1f} to {high:.1f}), {len(records)} photos; "
-                f"under the threshold {mean(r.confidence < THRESHOLD for r in records):.1%}, "
-                f"moved to another photo {mean(value < THRESHOLD for value in moved):.1%}; "
-                f"with a landmark tag {mean(bool(r.entities) for r in records):.1%}"
-            )
-        small = self.records(features, "noc", self.small_vocabulary())
-        scores = cider(dict(zip(references, (record.caption for record in small), strict=True)), references)
-        print(f"COCO, noc with the small vocabulary: CIDEr {scores.mean():.1f}")
+        references = read_captions(self.data.find(f"coco/{self.data.split}.json")[0])
+        scenes = self.scenes(f"coco/{self.data.split}", list(references))
+        with Scorer() as score:
+            for system, records in self.records("coco", list(references), scenes).items():
+                captions = [record.caption for record in records]
+                show(f"COCO, {system}", against_references(captions, list(references.values()), score))
+                moved = [self.systems.confidence(scene, captions[row - 1]) for row, scene in enumerate(scenes)]
+                print(
+                    f"  under the threshold {mean(r.confidence < THRESHOLD for r in records):.1%}, "
+                    f"moved to another photo {mean(value < THRESHOLD for value in moved):.1%}; "
+                    f"with a landmark tag {mean(bool(r.entities) for r in records):.1%}"
+                )
 
     def objects(self) -> None:
-        table = pd.read_csv(self.data / f"images/objects/{self.split}.csv", keep_default_na=False).query("novel == 1")
-        features = self.features("images/objects", table["image"])
-        names = [tuple(filter(None, (row.object, *row.synonyms.split(";")))) for row in table.itertuples()]
-        for system in DEFAULT_SYSTEMS:
-            scores = naming_scores([record.caption for record in self.records(features, system)], names)
-            print(
-                f"Novel objects, {system}: named in {scores.photos:.1f}% of {len(names)} photos; "
-                f"described {scores.described:.1f}, accuracy {scores.accuracy:.1f}, F1 {scores.f1:.1f}"
-            )
+        labels = [label for label in self.data.objects if label.novel]
+        images = [label.image for label in labels]
+        for system, records in self.records("objects", images, self.scenes("images/objects", images)).items():
+            show(f"Novel objects, {system}", against_labels([record.caption for record in records], labels))
 
     def landmarks(self) -> None:
-        table = pd.read_csv(self.data / f"images/landmarks/{self.split}.csv")
-        found = self.perception.landmarks.each(torch.stack(self.features("images/landmarks", table["image"])))
+        table = pd.read_csv(self.data.find(f"images/landmarks/{self.data.split}.csv")[0])
+        found = [scene.landmark for scene in self.scenes("images/landmarks", list(table["image"]))]
         tagged = [(label, tag.landmark) for label, tag in zip(table["landmark"], found, strict=True) if tag]
         wrong = [f"{label} as {landmark.title}" for label, landmark in tagged if not is_named(label, landmark)]
         right = len(tagged) - len(wrong)
@@ -110,16 +87,46 @@ class Bench:
         )
         print("  counted wrong:", "; ".join(wrong))
 
-    def confidence(self) -> None:
-        table = pd.read_csv(self.data / "judgements/flickr8k/expert.csv").query(
-            "split == 'test' and image != written_for"
-        )
+    def wild(self) -> None:
+        root = self.data.find("images/wild")[0]
+        images = [path.relative_to(root).as_posix() for path in find_pictures([root])]
+        scenes = self.scenes("images/wild", images)
+        self.records("wild", images, scenes)
+        kinds: dict[str, Counter[str]] = {}
+        for image, scene in zip(images, scenes, strict=True):
+            called = scene.medium.kind.called if scene.medium and scene.medium.likely else "a photo"
+            kinds.setdefault(image.partition("/")[0], Counter())[called] += 1
+        for folder, counts in kinds.items():
+            print(f"{folder}, taken for:", ", ".join(f"{called} {count}" for called, count in counts.most_common()))
+
+    def experts(self) -> None:
+        table = pd.read_csv(self.data.find("judgements/flickr8k/expert.csv")[0])
+        table = table.query("split == 'test' and image != written_for")
         images = list(table["image"].unique())
-        scenes = dict(zip(images, map(self.perception, self.features("judgements/flickr8k/test", images)), strict=True))
+        scenes = dict(zip(images, self.scenes("judgements/flickr8k/test", images), strict=True))
         values = [self.systems.confidence(scenes[row.image], row.caption) for row in table.itertuples()]
         ratings = table[["rating_1", "rating_2", "rating_3"]].to_numpy().ravel()
         tau = kendalltau(np.repeat(values, 3), ratings, variant="c").statistic
         print(f"Flickr8k experts: Kendall tau-c {tau:.3f} over {len(ratings)} ratings of {len(images)} pictures")
+
+    def calibration(self) -> None:
+        """Against a model's ratings of our own captions of validation pictures."""
+        for folder, table in pd.read_csv(RATINGS).groupby("folder"):
+            scenes = self.scenes(str(folder), list(table["image"]))
+            values = torch.tensor(list(map(self.systems.confidence, scenes, table["caption"])))
+            good = torch.tensor((table["model_label"] == "good").to_numpy()).float()
+            found = calibration(values, good, torch.ones_like(good))
+            print(
+                f"Model-labelled, {folder}: {good.mean():.1%} of {len(table)} good, "
+                f"mean confidence {values.mean():.1%}, AUC {found.auc:.2f}, "
+                f"calibration error {found.calibration_error:.3f}"
+            )
+
+
+def show(title: str, card: Scorecard) -> None:
+    scores = {name: value for name, value in card.scores.items() if not name.startswith(("F1 ", "Held-out"))}
+    figures = (f"{name} {round(value, 1) if isinstance(value, float) else value}" for name, value in scores.items())
+    print(f"{title}, {card.pictures} photos:", *figures, sep="\n  ")
 
 
 def is_named(label: str, landmark: Landmark) -> bool:
@@ -129,16 +136,21 @@ def is_named(label: str, landmark: Landmark) -> bool:
     return any(holds(name, wanted) or holds(wanted, name) for name in names)
 
 
+PARTS = ("coco", "objects", "landmarks", "wild", "experts", "calibration")
+
+
 def main(
     data: Path,
     split: str = "test",
+    precision: str = "int8",
     cache: Path = Path("runs/benchmark"),
     weights: Path = SHIPPED,
-    only: Annotated[list[str] | None, typer.Option(help="coco, objects, landmarks or confidence.")] = None,
+    system: list[str] | None = None,
+    only: Annotated[list[str] | None, typer.Option(help=", ".join(PARTS))] = None,
 ) -> None:
-    bench = Bench(data, split, cache, weights)
+    bench = Bench(DataFolder(data, cache, split, precision), weights, system or DEFAULT_SYSTEMS)
     with torch.no_grad():
-        for part in only or ["coco", "objects", "landmarks", *["confidence"] * (split == "test")]:
+        for part in only or PARTS:
             getattr(bench, part)()
 
 

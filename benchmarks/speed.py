@@ -29,8 +29,8 @@ STAGES = {
     "decode": "noc.captioner.load_image",
     "backbone": "noc.vision.recent.RecentFeatures.__call__",
     "concepts, objects, landmarks": "noc.scene.Perception.__call__",
-    "NOC's search": "noc.novel.captioner.NocCaptioner.caption",
-    "the pipeline's search": "noc.compositional.pipeline.Pipeline.caption",
+    "NOC's search": "noc.novel.captioner.NocCaptioner.drafts",
+    "the pipeline's search": "noc.compositional.pipeline.Pipeline.ranked",
     "confidence": "noc.confidence.features.CaptionReader.inputs",
 }
 """The function that each stage's time is spent in. None calls another."""

@@ -4,19 +4,21 @@ import sys
 
 import typer
 
-from noc.commands import caption, gallery, train
+from noc.commands import caption, evaluate, experiment, gallery, train
 from noc.errors import NocError
 
-TRAINING_PACKAGES = ("nltk", "pycocoevalcap")
+EXTRAS = {"nltk": "train", "pycocoevalcap": "eval"}
 
 app = typer.Typer(
-    help="Caption photos, teach new names, and train the models.",
+    help="Caption photos, teach new names, and train and evaluate the models.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 app.add_typer(caption.commands)
 app.add_typer(train.commands)
+app.add_typer(evaluate.commands)
+app.add_typer(experiment.commands)
 app.add_typer(gallery.objects, name="objects")
 app.add_typer(gallery.entities, name="entities")
 
@@ -27,9 +29,9 @@ def main() -> None:
     except (NocError, OSError) as error:
         sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:
-        if (error.name or "").split(".")[0] not in TRAINING_PACKAGES:
+        if not (extra := EXTRAS.get((error.name or "").split(".")[0])):
             raise
-        sys.exit('Error: training needs an extra: run pip install ".[train]" in the checkout')
+        sys.exit(f'Error: this command needs an extra: run pip install ".[{extra}]" in the checkout')
 
 
 if __name__ == "__main__":

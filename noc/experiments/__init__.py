@@ -1,0 +1,1 @@
+"""The papers' experiments. Each gives our table beside the published one."""

@@ -1,0 +1,65 @@
+"""The files of the papers' two human studies, and the `human-eval` commands that make studies of them."""
+
+import json
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from noc.engine import Engine
+from noc.experiments.data import DataFolder
+from noc.folders import find_pictures
+from noc.images import load_image
+from noc.progress import track
+from noc.text import plural_of
+from noc.vision.catalogue import Thing
+
+VARIANTS = ("fang", "compositional-basic", "compositional-confidence", "compositional")
+PAIRWISE = ["--task", "word-incorporation", "--task", "image-description"]
+
+
+def _sample(items: Sequence[Path], most: int) -> list[Path]:
+    return sorted(random.Random(0).sample(items, min(most, len(items))))
+
+
+def _write(path: Path, rows: Sequence[dict[str, object]]) -> str:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    return str(path)
+
+
+def _records(engine: Engine, pictures: Sequence[Path], systems: Sequence[str], dataset: str) -> list[dict[str, object]]:
+    return [
+        record.model_dump(exclude_none=True) | {"dataset": dataset}
+        for path in track(pictures, dataset)
+        for record in engine.records(str(path), load_image(path), systems)
+    ]
+
+
+def novel_object_study(data: DataFolder, engine: Engine, things: Sequence[Thing], most: int, out: Path) -> list[str]:
+    """Section 6.3 of the NOC paper. `--sample` makes its choice of three pictures for each object that is named."""
+    root = (data.root / "images/objects").resolve()
+    labels = {root / label.image: label for label in data.objects if label.novel}
+    pictures = _sample(list(labels), most)
+    known = {key: t for t in sorted(things, key=lambda t: t.everyday) for key in (t.id, t.name.lower(), t.plural)}
+    objects: list[dict[str, object]] = []
+    for path in pictures:
+        name, *synonyms = labels[path].names
+        thing = known.get(labels[path].sense) or known.get(name.lower()) or known.get(plural_of(name))
+        meaning = thing.meaning if thing else ""
+        objects.append({"image": str(path), "object": name, "meaning": meaning, "synonyms": ";".join(synonyms)})
+    captions = _write(out / "noc-dcc.jsonl", _records(engine, pictures, ("noc", "dcc"), "objects"))
+    return ["--captions", captions, "--objects", _write(out / "objects.jsonl", objects), *PAIRWISE, "--sample"]
+
+
+def quality_study(data: DataFolder, engine: Engine, most: int, out: Path) -> list[str]:
+    """Section 3 of Tran et al. Objects stand in for their MIT photos; landmarks and odd pictures for Instagram's."""
+    folders = {
+        "coco": [f"coco/{data.split}"],
+        "objects": [f"images/objects/{data.split}"],
+        "wild": [f"images/landmarks/{data.split}", "images/wild"],
+    }
+    rows = []
+    for dataset, names in folders.items():
+        pictures = _sample(list(find_pictures([data.find(name)[0].resolve() for name in names])), most)
+        rows += _records(engine, pictures, VARIANTS, dataset)
+    return ["--captions", _write(out / "pipeline-variants.jsonl", rows), "--task", "quality"]
