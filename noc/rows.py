@@ -1,4 +1,4 @@
-"""The rows of a CSV file, plain or gzipped."""
+"""The rows of a CSV file, plain or gzipped, with commas, semicolons or tabs."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -10,10 +10,12 @@ from noc.errors import NocError
 
 def read_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not blank, with its line. Headers are read in any case, and cells are trimmed."""
-    advice = "save it as comma-separated UTF-8"
+    advice = "save it as CSV in UTF-8, with the header first"
     try:
         with open_text(path) as file:
-            reader = csv.reader(file, skipinitialspace=True)
+            delimiter = max(",;\t", key=file.readline().count)
+            file.seek(0)
+            reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
             rows = (cells for cells in ([cell.strip() for cell in row] for row in reader) if any(cells))
             header = [name.lower() for name in next(rows, [])]
             if missing := [name for name in required if header.count(name) != 1]:
@@ -21,7 +23,7 @@ def read_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[s
             for cells in rows:
                 if any(cells[len(header) :]):
                     raise NocError(
-                        f"{path}, line {reader.line_num}: more cells than columns; quote a cell with a comma"
+                        f"{path}, line {reader.line_num}: more cells than columns; quote a cell with a separator"
                     )
                 yield reader.line_num, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
     except (OSError, EOFError, UnicodeDecodeError, csv.Error) as error:

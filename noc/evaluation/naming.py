@@ -10,6 +10,8 @@ from noc.evaluation.estimate import Estimate, mean_of
 from noc.rows import read_rows
 from noc.text import holds, plural_of, tokenize
 
+MARKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
 
 @dataclass(frozen=True)
 class Labelled:
@@ -28,7 +30,8 @@ def read_labels(path: Path) -> list[Labelled]:
         if not row["image"] or not tokenize(row["object"]):
             raise NocError(f"{path}, line {line}: a row needs an image and an object")
         names = tuple(name.strip() for name in (row["object"], *row.get("synonyms", "").split(";")) if tokenize(name))
-        novel = row.get("novel", "").lower() not in ("0", "0.0", "false", "no")
+        if (novel := MARKS.get(row.get("novel", "1").lower().removesuffix(".0"))) is None:
+            raise NocError(f"{path}, line {line}: novel must be 1 or 0, not {row['novel']!r}")
         label = Labelled(row["image"], names, novel, row.get("wnid", ""))
         if labels.setdefault(label.image, label) != label:
             raise NocError(f"{path}, line {line}: {label.image} already has another object")
@@ -53,16 +56,20 @@ class Naming:
 def naming_scores(captions: Sequence[str], objects: Sequence[tuple[str, ...]]) -> Naming:
     """`objects` holds the names of each caption's object; any counts, as whole words, in either number."""
     sentences = [tokenize(caption) for caption in captions]
+    shown = [" ".join(tokenize(names[0])) for names in objects]
+    called: dict[str, set[str]] = {}
+    for thing, names in zip(shown, objects, strict=True):
+        called.setdefault(thing, set()).update(" ".join(tokenize(name)) for name in names)
     rows, named = [], []
-    for names in dict.fromkeys(objects):
-        phrases = [tokenize(form) for name in names for form in (name, plural_of(name))]
+    for thing, forms in called.items():
+        phrases = [tokenize(form) for name in forms for form in (name, plural_of(name))]
         said = [any(holds(words, phrase) for phrase in phrases) for words in sentences]
-        own = [says for says, shown in zip(said, objects, strict=True) if shown == names]
+        own = [says for says, other in zip(said, shown, strict=True) if other == thing]
         named += own
         rows.append((sum(own), sum(said), len(own)))
     return Naming(
         photos=mean_of(named),
         described=100 * fmean(right > 0 for right, _, _ in rows),
-        accuracy=100 * fmean(right / shown for right, _, shown in rows),
-        f1=100 * fmean(2 * right / (said + shown) for right, said, shown in rows),
+        accuracy=100 * fmean(right / photos for right, _, photos in rows),
+        f1=100 * fmean(2 * right / (said + photos) for right, said, photos in rows),
     )

@@ -44,15 +44,16 @@ def test_a_systems_results_file_scores_as_the_system_does_under_either_format(no
     assert "METEOR is missing" in noc("evaluate", "val.json", "--results", "results.json")[1]
 
 
-def test_table_5_from_a_table_of_objects(noc, tmp_path):
+@pytest.mark.parametrize("separator", ",;\t")
+def test_table_5_from_a_table_of_objects(noc, tmp_path, separator):
     rows = [
         "Image, Object, synonyms, novel",
         "a,okapi,,1",
-        "b,okapi,,1",
-        "c,ladybird,ladybug;lady beetle,1",
+        "b,Okapi.,,TRUE",
+        'c,ladybird,"ladybug;lady beetle",1',
         "d,dog,,0",
     ]
-    (tmp_path / "objects.csv").write_text("\r\n".join(rows))
+    (tmp_path / "objects.csv").write_text("\r\n".join(rows).replace(",", separator), "utf-8-sig")
     said = {"a": "Two okapis.", "b": "A zebra.", "c": "A lady beetle on an okapi.", "d": "A dog."}
     (tmp_path / "results.json").write_text(json.dumps([{"image_id": k, "caption": v} for k, v in said.items()]))
     scores = json.loads(noc("evaluate", "objects.csv", "--results", "results.json", "--json")[1])["scores"]
