@@ -21,15 +21,15 @@ FILLERS = word_set("top that lush each next bunch there")
 
 @dataclass(frozen=True)
 class GroundingSettings:
-    """Chosen on the validation split. The four weights are added to a word's log-probability."""
+    """Chosen on validation and out-of-fold training pictures."""
 
     floor: float = 0.04
     """The detector's probability, in either number, below which a noun is taken to be absent."""
     seen: float = 2.0
-    """For a content word, times its probability."""
+    """Added to a content word's log-probability, times the detector's probability for it."""
     doubt: float = 1.5
     """Against a content word, times the chance that none of several describers would use it."""
-    invention: float = 3.5
+    invention: float = 6.0
     """Against one of COCO's objects, times the same chance for all its names together."""
     filler: float = 0.7
     brevity: float = 1.1
@@ -55,13 +55,6 @@ class Grounding:
         objects = torch.stack([grammar.mask([names[0].split()[-1], *names]) for names in OBJECTS])
         self._objects = (objects | objects[:, grammar.twins]).float()
 
-    def risks(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
-        """For each word, the chances that `doubt` and `invention` weigh."""
-        seen = pad(probabilities, (0, 2))
-        either = torch.maximum(seen, seen[self.grammar.twins])
-        unmentioned = (1 - (self._objects @ seen).clamp(max=1)) ** 3
-        return (1 - either) ** 4 * self._content, unmentioned @ self._objects / self._objects.sum(0).clamp(min=1)
-
     def missed_novel_noun(self, probabilities: Tensor, said: Sequence[int]) -> list[int]:
         """Both numbers of the likeliest noun that no paired caption holds, if it is in sight and was not `said`."""
         seen, twins = pad(probabilities, (0, 2)) * self._novel, self.grammar.twins
@@ -73,10 +66,12 @@ class Grounding:
     def choices(self, probabilities: Tensor, name: Name | None, required: Sequence[int] = ()) -> Choices:
         grammar, settings = self.grammar, self.settings
         seen = pad(probabilities, (0, 2))
-        doubt, invention = self.risks(probabilities)
+        either = torch.maximum(seen, seen[grammar.twins])
+        unmentioned = (1 - (self._objects @ seen).clamp(max=1)) ** 3
         bonus = settings.seen * seen - settings.filler * self._fillers
-        bonus -= settings.doubt * doubt + settings.invention * invention
-        absent = self._nouns & (torch.maximum(seen, seen[grammar.twins]) < settings.floor)
+        bonus -= settings.doubt * (1 - either) ** 4 * self._content
+        bonus -= settings.invention * unmentioned @ self._objects / self._objects.sum(0).clamp(min=1)
+        absent = self._nouns & (either < settings.floor)
         bonus[absent | grammar.unsayable(name)] = RULED_OUT
         words = (~self._content).index_fill(0, seen.topk(min(SHORTLIST, len(seen))).indices, True).nonzero()[:, 0]
         required, brevity = (grammar.names, settings.brevity / 2) if name else (required, settings.brevity)

@@ -24,7 +24,7 @@ WIDTH_BESIDE_RECURRENT = 6
 IMPLAUSIBLE = 2.0
 """A candidate is dropped if the recurrent model scores it this far below the best: "a man standing on a table"."""
 PAPER_SIGNALS = ("log-likelihood", "length", "log-likelihood per word", "log rank", "words covered", "DMSM score")
-EXTRA_SIGNALS = ("probability covered", "doubt", "consensus", "invention")
+EXTRA_SIGNALS = ("probability covered", "doubt", "consensus")
 RECURRENT = "recurrent score"
 SIGNALS = (*PAPER_SIGNALS, *EXTRA_SIGNALS, RECURRENT)
 
@@ -140,7 +140,6 @@ class Pipeline:
                 holds @ probabilities,
                 holds @ -(probabilities + 1e-4).log(),
                 consensus(sentences, scores),
-                holds @ self.grounding.risks(probabilities)[1][:-2],
                 scores,
             ],
             dim=1,

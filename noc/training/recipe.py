@@ -95,7 +95,7 @@ class Recipe(_Part, frozen=True):
     dcc: DccRecipe = DccRecipe()
     lrcn: LrcnRecipe = LrcnRecipe()
     extra_signals: bool = True
-    """Re-rank with four signals beyond the papers' six, and tune for supported words as well as for CIDEr."""
+    """Re-rank with three signals beyond the papers' six, and tune for supported words as well as for CIDEr."""
     recurrent: bool = True
     """NOC's network proposes candidates beside the maximum-entropy model, and vets that model's."""
 
