@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from noc.entities.rewrite import listed
+from noc.grammar import UNCOUNTED
 from noc.records import Tag
 from noc.scene import Scene
 from noc.text import sentence, tokenize, word_set
@@ -77,7 +78,8 @@ class Tagger:
         if not tags:
             return ["a", "picture"]
         thing = scene.sighting.thing if scene.sighting else self._things.get(tags[0].name)
-        subject = [thing.article, thing.name] if thing else [tags[0].name]
+        counted = f"{tags[0].name}s" in self._words and tags[0].name not in UNCOUNTED
+        subject = [thing.article, thing.name] if thing else ["a" * counted, tags[0].name]
         return ["this", "image", "is", "about", *filter(None, subject)]
 
 

@@ -84,7 +84,7 @@ def unseeable(picture: Image.Image, recognised: bool) -> Medium:
         return Medium(BLANK, 1)
     if np.percentile(pixels.max(1), 99) < 40:
         return Medium(DARK, 1)
-    return Medium(DARK, 0 if recognised else float(1 / (1 + np.exp((pixels.mean() - 24) / 7))))
+    return Medium(DARK, 0 if recognised else float(1 / (1 + np.exp((pixels.mean() - 33) / 6))))
 
 
 class MediumDetector:
