@@ -38,4 +38,4 @@ def test_plurals(name, plural):
 def test_naming_counts_whole_words_in_either_number():
     otter, cat = ("otter",), ("cat", "kitty")
     scores = naming_scores(["Two Otters.", "A potter.", "An otter on a catwalk.", "A dog."], [otter, otter, cat, cat])
-    assert (scores.photos, scores.described, scores.accuracy, scores.f1) == (25, 50, 25, 25)
+    assert (scores.photos.value, scores.described, scores.accuracy, scores.f1) == (25, 50, 25, 25)
