@@ -25,13 +25,13 @@ class Systems:
         """The regression knows only photos, so it counts as far as the picture is one or the caption admits it."""
         if not (words := tokenize(caption)):
             return 0.0
+        medium = scene.medium
+        kind = tokenize(medium.kind.called) if medium else []
+        if medium and medium.likely and words in (kind, tokenize(" ".join(self._tagger.plainly(scene)))):
+            return round(PLAIN_IS_GOOD * medium.probability * medium.share, 4)
         value = float(self._confidence(self._models.reader.inputs(scene, [caption])))
-        if medium := scene.medium:
-            kind = tokenize(medium.kind.called)
-            if medium.likely and words in (kind, tokenize(" ".join(self._tagger.plainly(scene)))):
-                value = PLAIN_IS_GOOD * medium.probability * medium.share
-            elif not holds(words, [*kind[1:], "of"]):
-                value *= (1 - medium.probability) ** 2
+        if medium and not holds(words, [*kind[1:], "of"]):
+            value *= (1 - medium.probability) ** 2
         return round(value, 4)
 
     def records(

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from noc.errors import NocError
-from noc.vision.backbone import IMAGE_SIZE, choose_device
+from noc.vision.backbone import choose_device, resized
 
 RESNET = "timm/resnet50.a1_in1k"
 MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -50,6 +50,6 @@ class ConvEncoder:
 
     @torch.no_grad()
     def __call__(self, pictures: Sequence[Image.Image]) -> Tensor:
-        resized = [picture.resize((IMAGE_SIZE, IMAGE_SIZE), Image.Resampling.BILINEAR) for picture in pictures]
-        pixels = (torch.from_numpy(np.array(resized)) / 255 - torch.tensor(MEAN)) / torch.tensor(SPREAD)
+        pixels = torch.from_numpy(np.array([resized(picture) for picture in pictures])) / 255
+        pixels = (pixels - torch.tensor(MEAN)) / torch.tensor(SPREAD)
         return self._network(pixels.permute(0, 3, 1, 2).to(self._device)).cpu()
