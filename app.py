@@ -15,6 +15,7 @@ import typer
 from human_eval.errors import HumanEvalError
 from noc.cli.options import Device, ShippedConfidence, Weights, tell
 from noc.errors import NocError
+from noc.web.space import adopt_space_settings
 from noc.web.worker import CaptionerOptions, CaptionerWorker
 
 if TYPE_CHECKING:  # The captioner's process imports this module too, and should not pay for the web libraries.
@@ -43,7 +44,7 @@ def _checked_root(path: str) -> str:
 
 @cli.command()
 def serve(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(envvar="GRADIO_SERVER_NAME", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
     demo: Annotated[bool, typer.Option(help="Serve the captioners too, and not only the studies.")] = True,
     open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser once it is ready.")] = False,
@@ -138,14 +139,16 @@ def _add_captioners(
 def _voting_tab(app: "FastAPI", stack: ExitStack, demo: "Demo", voting: Voting) -> "Tab":
     """The one place where the demo meets a study."""
     from human_eval.web.ballot_box import StudyBallotBox
+    from human_eval.web.space import is_ephemeral
     from noc.web.demo.voting.booth import Booth
     from noc.web.demo.voting.tab import voting_tab
 
     box = stack.enter_context(closing(StudyBallotBox(app.state.database, voting.study)))
-    return voting_tab(Booth(demo, box, voting.limit, voting.systems))
+    return voting_tab(Booth(demo, box, voting.limit, voting.systems), is_ephemeral())
 
 
 def main() -> None:
+    adopt_space_settings()
     try:
         cli()
     except (NocError, HumanEvalError, OSError) as error:

@@ -20,3 +20,5 @@ class StudyEnvironment(BaseSettings):
     """How often raters may join one study from one address, such as 1000/minute."""
     public_url: str = Field(default="", validation_alias="NOC_PUBLIC_URL")
     """The address at which raters reach the server."""
+    space: str = Field(default="", validation_alias="SPACE_ID")
+    """The Hugging Face Space in which the server runs, as that service sets it."""

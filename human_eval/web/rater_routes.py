@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.routing import APIRoute
 from limits import RateLimitItem, parse
 from limits.storage import MemoryStorage
@@ -28,6 +28,7 @@ from human_eval.rating.screens import Arrival, Done, Screen
 from human_eval.rating.turns import TurnQueue
 from human_eval.settings import Settings, asked_questions, describe
 from human_eval.storage.slots import Record
+from human_eval.web.space import is_ephemeral
 
 STATIC = Path(__file__).parents[2] / "static"
 DEFAULT_JOIN_LIMIT = "1000/minute"
@@ -95,7 +96,9 @@ class _Handlers:
             status = 200
         except HumanEvalError as error:
             status = error.status  # The page itself explains what is wrong.
-        return FileResponse(STATIC / "rate.html", status, headers={"Content-Security-Policy": _POLICY})
+        page = (STATIC / "rate.html").read_text("utf-8")
+        page = page.replace('id="ephemeral" hidden', 'id="ephemeral"') if is_ephemeral() else page
+        return HTMLResponse(page, status, {"Content-Security-Policy": _POLICY})
 
     def introduction(self, key: str) -> Response:
         study, settings = self._find(key)

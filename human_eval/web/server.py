@@ -19,6 +19,7 @@ from human_eval.web.admin import links, pages
 from human_eval.web.admin.auth import AdminAuth, admin_token
 from human_eval.web.admin.error_pages import ErrorPages
 from human_eval.web.admin.forms.fields import FieldError
+from human_eval.web.space import warn_operator
 
 MAX_RATER_BODY = 128_000
 MAX_ADMIN_BODY = 2_000_000_000
@@ -39,6 +40,7 @@ def install(app: FastAPI) -> None:
     app.include_router(rater_routes.router(database))
     app.include_router(auth.router())
     app.include_router(pages.router(database), include_in_schema=False)
+    warn_operator()
 
 
 class _StudyMiddleware:

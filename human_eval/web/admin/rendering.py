@@ -9,6 +9,7 @@ from starlette.responses import HTMLResponse, Response
 
 from human_eval.reports import html
 from human_eval.web.admin import links
+from human_eval.web.space import is_ephemeral
 
 _POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; script-src 'self'; connect-src 'self'; "
@@ -26,5 +27,6 @@ templates.filters = templates.filters | {
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     csrf_token = getattr(request.state, "csrf_token", None)  # Only an admin's request has one.
+    values["ephemeral"] = is_ephemeral()
     page = templates.get_template(template).render(values, admin=links.link(request), csrf_token=csrf_token)
     return HTMLResponse(page, status, {"Content-Security-Policy": _POLICY})

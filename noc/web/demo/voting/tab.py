@@ -12,9 +12,9 @@ from noc.web.demo.voting.booth import MAX_SEEN, Booth
 _HERE = Path(__file__).parent
 
 
-def voting_tab(booth: Booth) -> Tab:
+def voting_tab(booth: Booth, ephemeral: bool = False) -> Tab:
     def build(_demo: Demo) -> None:
-        markup = templates.get_template("voting/tab.html").render(systems=booth.systems.values())
+        markup = templates.get_template("voting/tab.html").render(systems=booth.systems.values(), ephemeral=ephemeral)
         script = f"{(_HERE / 'voting.js').read_text('utf-8')}\nnew Voting(element, new Seen({MAX_SEEN}));"
         gr.HTML(markup, js_on_load=script)
         page_endpoint(booth.ballot, "ballot")
