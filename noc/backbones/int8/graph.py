@@ -1,13 +1,13 @@
 """Writes an ONNX graph one operator at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 RUNTIME_DOMAIN = "com.microsoft"
-RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "FastGelu", "MatMulIntegerToFloat", "MultiHeadAttention")
+RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "FastGelu", "Gelu", "MatMulIntegerToFloat", "MultiHeadAttention")
 """ONNX Runtime's own fused operators."""
 
 
@@ -32,8 +32,12 @@ class Graph:
         return self("Reshape", value, np.array(shape, np.int64))
 
     def model(self, source: str, shape: Sequence[int | None], result: str) -> ModelProto:
-        inputs = [helper.make_tensor_value_info(source, TensorProto.FLOAT, shape)]
-        outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
+        return self.model_of({source: shape}, [result])
+
+    def model_of(self, sources: Mapping[str, Sequence[int | None] | None], results: Sequence[str]) -> ModelProto:
+        """With several inputs and outputs, all in fp32. An input's shape may be left open."""
+        inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in sources.items()]
+        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in results]
         graph = helper.make_graph(self._nodes, "graph", inputs, outputs, self._constants)
         versions = [helper.make_opsetid("", 18), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8)
