@@ -1,26 +1,20 @@
-PYTHON ?= python3
 BIN := .venv/bin
-# Unlike pip, this compiles on every core, and leaves out large folders that are never imported. A few files elsewhere
-# do not compile, and are never imported either.
-UNUSED := /tests/|/transformers/models/(?!__init__|auto|siglip|gemma/)|/ray/(rllib|serve|tune|llm)/|/onnx/backend/
-COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x '$(UNUSED)' .venv/lib || true
+# Once there is an environment, its Python need not be named again.
+PYTHON ?= $(if $(realpath $(BIN)/python),$(BIN)/python,python3)
 
 .PHONY: install run test lint tools
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name one with PYTHON=")'
-	$(PYTHON) -m venv .venv
-	@# PyTorch comes last, so that the rest compiles while its gigabytes are unpacked.
-	grep -v '^torch==' requirements.txt > .venv/without-torch.txt
-	$(BIN)/pip install --no-compile --no-deps --requirement .venv/without-torch.txt
-	($(COMPILE)) & $(BIN)/pip install --no-compile --requirement requirements.txt && wait
-	$(BIN)/pip install --no-deps --no-build-isolation --editable .
-	$(COMPILE)
-	touch $@
+.venv/serving: install.py pyproject.toml requirements.txt
+	$(PYTHON) install.py
+	@touch $@
 
-run: install
+.venv/installed: install.py pyproject.toml requirements.txt requirements-dev.txt
+	$(PYTHON) install.py --dev
+	@touch $@ .venv/serving
+
+run: .venv/serving
 	$(BIN)/noc-app --open $(ARGS)
 
 tools: install
