@@ -15,6 +15,8 @@ import typer
 from human_eval.errors import HumanEvalError
 from noc.cli.options import Device, ShippedConfidence, Weights, tell
 from noc.errors import NocError
+from noc.patches import import_gradio
+from noc.startup import loading
 from noc.web.space import adopt_space_settings
 from noc.web.worker import CaptionerOptions, CaptionerWorker
 
@@ -45,7 +47,9 @@ def _checked_root(path: str) -> str:
 @cli.command()
 def serve(
     host: Annotated[str, typer.Option(envvar="GRADIO_SERVER_NAME", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, envvar="GRADIO_SERVER_PORT", help="0 takes any free port.")
+    ] = 7860,
     demo: Annotated[bool, typer.Option(help="Serve the captioners too, and not only the studies.")] = True,
     open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser once it is ready.")] = False,
     root_path: Annotated[
@@ -67,16 +71,17 @@ def serve(
 
     Set NOC_API_KEY to require a key for the API and the demo.
     """
-    from noc.web import server
-
     with ExitStack() as stack:
         if demo:
             tell("Loading the captioners. A first run downloads the backbone and prepares it, which takes minutes.")
             options = CaptionerOptions(weights, device, shipped_confidence)
             worker = stack.enter_context(closing(CaptionerWorker(options.load)))
-        app = _with_studies(access_log)
-        votes = Voting(vote_study, vote_limit, vote_system or ()) if voting else None
-        on_stop = [_add_captioners(app, stack, worker, root_path, device, votes)] if demo else []
+        with loading():  # On another core than the captioner's process, which is loading meanwhile.
+            from noc.web import server
+
+            app = _with_studies(access_log)
+            votes = Voting(vote_study, vote_limit, vote_system or ()) if voting else None
+            on_stop = [_add_captioners(app, stack, worker, root_path, device, votes)] if demo else []
         listener = stack.enter_context(server.listen(host, port))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         if demo:
@@ -118,6 +123,7 @@ def _add_captioners(
 
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     uploads = stack.enter_context(private_uploads())
+    import_gradio()
     from noc.web.access import ApiKey
     from noc.web.api import azure
     from noc.web.api import describe as api

@@ -3,11 +3,16 @@
 `tests/noc/test_patches.py` fails when a library no longer works as its patch assumes.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from inspect import getattr_static
+from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import gradio
@@ -18,7 +23,7 @@ GRADIO_POLL_SECONDS = {"sleep_when_free": 0.02, "progress_update_sleep_when_free
 @contextmanager
 def replaced(owner: object, name: str, value: object) -> Iterator[None]:
     """Give an attribute another value until the block ends. Raises `AttributeError` first if there is no such one."""
-    original = getattr(owner, name)
+    original = getattr_static(owner, name)
     setattr(owner, name, value)
     try:
         yield
@@ -41,6 +46,45 @@ def import_inflect() -> ModuleType:
     return inflect
 
 
+def import_gradio() -> None:
+    """Import Gradio without its work for editors, which takes seconds and has no setting.
+
+    For each of some ninety classes it parses the source, rewrites a stub file beside it, and renders the docstrings of
+    its events. That happens as the package's `__init__` runs, so the two modules that do it are imported ahead of it.
+    """
+    if "gradio" in sys.modules:
+        return
+    spec: Any = find_spec("gradio")
+    package = sys.modules["gradio"] = module_from_spec(spec)
+    classes, events = import_module("gradio.component_meta"), import_module("gradio.events")
+    with replaced(classes, "create_or_modify_pyi", _nothing), replaced(events.EventListener, "set_doc", _nothing):
+        spec.loader.exec_module(package)
+
+
+@contextmanager
+def gradio_without_applications() -> Iterator[None]:
+    """Within the block, building a page makes no web application. Gradio would make three, and serves none of them.
+
+    Set the page's `app` to the one that mounting it makes.
+    """
+    from gradio.routes import App
+
+    with replaced(App, "create_app", _nothing):
+        yield
+
+
+@cache
+def import_onnx_messages() -> Any:
+    """The classes of ONNX's file format, without the rest of its package.
+
+    That imports ml_dtypes, which takes most of a second to register its types with NumPy.
+    """
+    package: Any = find_spec("onnx")
+    spec: Any = spec_from_file_location("onnx.onnx_ml_pb2", Path(package.origin).with_name("onnx_ml_pb2.py"))
+    spec.loader.exec_module(messages := module_from_spec(spec))
+    return messages
+
+
 @contextmanager
 def ray_without_api_server() -> Iterator[None]:
     """Within the block, a Ray instance starts without its API server, which Ray Data does not need.
@@ -50,7 +94,7 @@ def ray_without_api_server() -> Iterator[None]:
     """
     from ray._private.node import Node
 
-    with replaced(Node, "start_api_server", lambda *_arguments, **_options: None):
+    with replaced(Node, "start_api_server", _nothing):
         yield
 
 
@@ -58,3 +102,7 @@ def slow_gradio_polling(page: "gradio.Blocks") -> None:
     """Gradio polls an idle queue every millisecond, which takes 7% of a core, and the GIL from threads with work."""
     for name, seconds in GRADIO_POLL_SECONDS.items():
         setattr(page._queue, name, seconds)
+
+
+def _nothing(*_arguments: object, **_options: object) -> None:
+    pass

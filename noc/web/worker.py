@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from noc.errors import NocError
+from noc.startup import loading
 
 if TYPE_CHECKING:
     from noc.captioner import Captioner
@@ -100,7 +101,8 @@ def _prepare(load: Callable[[], Any], niceness: int) -> None:
 
     @cache
     def _captioner() -> "Captioner":
-        captioner = load()
+        with loading():
+            captioner = load()
         _lower_priority(niceness)
         return captioner
 

@@ -1,14 +1,22 @@
 """Writes an ONNX graph one operator at a time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from noc.patches import import_onnx_messages
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 RUNTIME_DOMAIN = "com.microsoft"
 RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "FastGelu", "Gelu", "MatMulIntegerToFloat", "MultiHeadAttention")
 """ONNX Runtime's own fused operators."""
+_ELEMENT_TYPES = {"float32": "FLOAT", "float64": "DOUBLE"}
+"""ONNX's other names are NumPy's in capitals."""
+
+onnx = import_onnx_messages()
 
 
 class Graph:
@@ -18,8 +26,8 @@ class Graph:
     """
 
     def __init__(self) -> None:
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
 
     def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         return self._add(operator, inputs, 1, attributes)[0]
@@ -31,16 +39,18 @@ class Graph:
     def reshape(self, value: str, *shape: int) -> str:
         return self("Reshape", value, np.array(shape, np.int64))
 
-    def model(self, source: str, shape: Sequence[int | None], result: str) -> ModelProto:
+    def model(self, source: str, shape: Sequence[int | None], result: str) -> "ModelProto":
         return self.model_of({source: shape}, [result])
 
-    def model_of(self, sources: Mapping[str, Sequence[int | None] | None], results: Sequence[str]) -> ModelProto:
+    def model_of(self, sources: Mapping[str, Sequence[int | None] | None], results: Sequence[str]) -> "ModelProto":
         """With several inputs and outputs, all in fp32. An input's shape may be left open."""
-        inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in sources.items()]
-        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in results]
-        graph = helper.make_graph(self._nodes, "graph", inputs, outputs, self._constants)
-        versions = [helper.make_opsetid("", 18), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=8)
+        versions = [{"domain": "", "version": 18}, {"domain": RUNTIME_DOMAIN, "version": 1}]
+        model = onnx.ModelProto(ir_version=8, opset_import=versions, graph={"name": "graph"})
+        model.graph.node.extend(self._nodes)
+        model.graph.initializer.extend(self._constants)
+        model.graph.input.extend(_value(name, shape) for name, shape in sources.items())
+        model.graph.output.extend(_value(name, None) for name in results)
+        return model
 
     def _add(
         self, operator: str, inputs: Sequence[str | np.ndarray], count: int, attributes: dict[str, Any]
@@ -48,9 +58,27 @@ class Graph:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         outputs = [f"{operator}_{len(self._nodes)}_{number}" for number in range(count)]
         domain = RUNTIME_DOMAIN if operator in RUNTIME_OPERATORS else ""
-        self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
+        settings = [_attribute(name, value) for name, value in sorted(attributes.items()) if value is not None]
+        node = onnx.NodeProto(op_type=operator, input=names, output=outputs, domain=domain, attribute=settings)
+        self._nodes.append(node)
         return outputs
 
     def _constant(self, array: np.ndarray) -> str:
-        self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
+        name = f"constant_{len(self._constants)}"
+        kind = onnx.TensorProto.DataType.Value(_ELEMENT_TYPES.get(array.dtype.name, array.dtype.name.upper()))
+        self._constants.append(onnx.TensorProto(name=name, dims=array.shape, data_type=kind, raw_data=array.tobytes()))
+        return name
+
+
+def _value(name: str, shape: Sequence[int | None] | None) -> Any:
+    sizes = None if shape is None else {"dim": [{"dim_value": size} for size in shape]}
+    return onnx.ValueInfoProto(name=name, type={"tensor_type": {"elem_type": onnx.TensorProto.FLOAT, "shape": sizes}})
+
+
+def _attribute(name: str, value: int | float | str | Sequence[int] | Sequence[float]) -> Any:
+    values = np.asarray(value)
+    kind = {"b": "INT", "i": "INT", "f": "FLOAT", "U": "STRING"}[values.dtype.kind]
+    held = values.astype({"INT": int, "FLOAT": float, "STRING": bytes}[kind]).tolist()
+    if values.ndim:
+        return onnx.AttributeProto(name=name, type=f"{kind}S", **{f"{kind.lower()}s": held})
+    return onnx.AttributeProto(name=name, type=kind, **{kind[0].lower(): held})

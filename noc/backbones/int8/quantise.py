@@ -10,12 +10,14 @@ than the rest and leave those no levels. So:
 """
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from onnx import ModelProto
 
 from noc.backbones.int8.graph import Graph
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 GRID, PATCH, WIDTH, HEADS, BLOCKS = 14, 16, 768, 12, 12
 EPSILON = 1e-6
@@ -47,7 +49,7 @@ def quantise_weight(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(weight / step).astype(np.int8), step
 
 
-def image_tower(tensor: Callable[[str], np.ndarray], calibration: Mapping[str, np.ndarray]) -> ModelProto:
+def image_tower(tensor: Callable[[str], np.ndarray], calibration: Mapping[str, np.ndarray]) -> "ModelProto":
     """From one picture's `pixels` (height, width, colour; -1 to 1) to its pooled vector. `tensor` reads a weight."""
     return _Tower(tensor, calibration).model()
 
@@ -56,7 +58,7 @@ class _Tower:
     def __init__(self, tensor: Callable[[str], np.ndarray], calibration: Mapping[str, np.ndarray]) -> None:
         self._tensor, self._calibration, self._op = tensor, calibration, Graph()
 
-    def model(self) -> ModelProto:
+    def model(self) -> "ModelProto":
         tokens = self._embed("pixels")
         for number in range(BLOCKS):
             tokens = self._op("Add", tokens, self._attention(tokens, f"encoder.layers.{number}"))

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from noc.config import THRESHOLD
 from noc.files.images import MAX_BYTES, MAX_PIXELS
-from noc.patches import slow_gradio_polling
+from noc.patches import gradio_without_applications, slow_gradio_polling
 from noc.perception.gallery.store import MAX_MEANING_LENGTH, MAX_NAME_LENGTH
 from noc.systems.registry import DEFAULT_SYSTEMS
 from noc.web.access import ApiKey
@@ -111,7 +111,8 @@ def mount_demo(
     """
     fonts: dict[str, Any] = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
     tabs = [Tab("compare", "Compare", _comparison, beside_photo=True), *tabs, *OWN_TABS]
-    page = build_page(demo, tabs)
+    with gradio_without_applications():
+        page = build_page(demo, tabs)
     gr.mount_gradio_app(
         app,
         page,
@@ -131,4 +132,5 @@ def mount_demo(
         mcp_server=False,
     )
     mounted: Any = app.routes[-1]
+    page.app = mounted.app
     return mounted.app.stop_event.set
