@@ -7,7 +7,7 @@ those does. The cluster jackknife of that mean gives its standard error, and the
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
+import scipy
 
 from human_eval.analysis.uncertainty import LEVEL, NAN, Clustering
 
@@ -67,7 +67,7 @@ def over_systems(x: np.ndarray, y: np.ndarray) -> dict[str, WithInterval]:
     """The coefficients of three or more systems' scores. The intervals take those systems for a sample of others."""
     figures = dict.fromkeys(_FISHER_VARIANCES, (NAN,) * 3)
     for name, (a, b) in _FISHER_VARIANCES.items() if len(x) > 2 and _both_vary(x, y) else ():
-        margin = special.ndtri((1 + LEVEL) / 2) * np.sqrt(a / (len(x) - b)) if len(x) > b else NAN
+        margin = scipy.special.ndtri((1 + LEVEL) / 2) * np.sqrt(a / (len(x) - b)) if len(x) > b else NAN
         figures[name] = _fisher(COEFFICIENTS[name](x, y)[0], margin)
     return figures
 

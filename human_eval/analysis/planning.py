@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from scipy import special
+import scipy
 
 from human_eval.analysis.uncertainty import LEVEL, MIN_CLUSTERS
 from human_eval.errors import HumanEvalError
@@ -88,7 +88,7 @@ def plan_study(one: float, other: float, assumptions: Assumptions) -> Plan:
         if of_raters:
             parts += (1 + of_raters) ** 2 / max(1, raters(images) - 1)
         freedom = max(1.0, (of_images + of_raters) ** 2 / parts)
-        needed = special.stdtrit(freedom, 1 - (1 - LEVEL) / 2 / pairs) + special.stdtrit(freedom, a.power)
+        needed = scipy.special.stdtrit(freedom, 1 - (1 - LEVEL) / 2 / pairs) + scipy.special.stdtrit(freedom, a.power)
         return bool(abs(p - q) >= needed * math.sqrt(variance * (of_images + of_raters) / judgements))
 
     images = bisect_left(range(MAX_IMAGES + 1), True, MIN_CLUSTERS, key=enough)

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from human_eval.analysis.judgements import with_intervals
 from human_eval.analysis.preference import choices, chose_a_side
@@ -25,7 +24,7 @@ def ranking(judgements: pd.DataFrame) -> pd.DataFrame:
         score, wins = _wins(rows, a, b, len(codes))
         games = wins + wins.T
         figures, order = np.full((len(codes), 3), NAN), np.full(len(codes), NAN)
-        if connected_components(wins > 0, connection="strong")[0] == 1:
+        if scipy.sparse.csgraph.connected_components(wins > 0, connection="strong")[0] == 1:
             order = _fit(wins)
             # To first order, the strengths move by the inverse information times the total of the residuals.
             leverage, residuals = (
@@ -37,7 +36,7 @@ def ranking(judgements: pd.DataFrame) -> pd.DataFrame:
                 influence = (leverage[index, a] - leverage[index, b]) * residuals
                 shift = clustering.mean(influence * len(rows))
                 figures[index] = strength + np.array([0, *shift.interval()])
-        elif connected_components(games > 0)[0] == 1:
+        elif scipy.sparse.csgraph.connected_components(games > 0)[0] == 1:
             order = _fit(wins + 0.5 * (games > 0))
         ranks = pd.Series(order).round(6).rank(method="min", ascending=False)
         for index in np.argsort(ranks.to_numpy(), kind="stable"):
@@ -55,7 +54,7 @@ def win_chances(rows: pd.DataFrame) -> pd.Series:
     codes, (a, b) = _positions(rows)
     _, wins = _wins(rows, a, b, len(codes))
     chances = wins.sum(axis=1) / (wins + wins.T).sum(axis=1)
-    if len(codes) > 2 and connected_components(wins > 0, connection="strong")[0] == 1:
+    if len(codes) > 2 and scipy.sparse.csgraph.connected_components(wins > 0, connection="strong")[0] == 1:
         chances = (_win_probabilities(_fit(wins)).sum(axis=1) - 0.5) / (len(codes) - 1)
     return pd.Series(chances.round(7), rows["_a"].cat.categories[codes])
 
@@ -76,7 +75,7 @@ def _positions(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _win_probabilities(strengths: np.ndarray) -> np.ndarray:
-    return special.expit(strengths[:, None] - strengths)
+    return scipy.special.expit(strengths[:, None] - strengths)
 
 
 def _fisher_information(strengths: np.ndarray, games: np.ndarray) -> np.ndarray:
@@ -89,8 +88,8 @@ def _fit(wins: np.ndarray) -> np.ndarray:
     wins = wins / wins.sum()
     games = wins + wins.T
     # The likelihood ignores a common shift of the strengths; the squared sum pins it at zero.
-    return optimize.minimize(
-        lambda s: s.sum() ** 2 / 2 - (wins * special.log_expit(s[:, None] - s)).sum(),
+    return scipy.optimize.minimize(
+        lambda s: s.sum() ** 2 / 2 - (wins * scipy.special.log_expit(s[:, None] - s)).sum(),
         np.zeros(len(wins)),
         jac=lambda s: s.sum() + (games * _win_probabilities(s) - wins).sum(axis=1),
         hess=lambda s: 1 + _fisher_information(s, games),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 from human_eval.analysis.judgements import with_intervals
 from human_eval.analysis.preference import choices, preference_tests
@@ -30,7 +30,7 @@ def standings(judgements: pd.DataFrame, task: str) -> pd.DataFrame:
     table = pd.crosstab(systems, results).reindex(columns=_COUNTS, fill_value=0)
     if len(table) > 2:
         ranked = ranking(rows).set_index("system")
-        table[SCORE] = 100 * special.expit(ranked.loc[table.index, with_intervals(["strength"])].to_numpy(float))
+        table[SCORE] = 100 * scipy.special.expit(ranked.loc[table.index, with_intervals(["strength"])].to_numpy(float))
         _widen(table)
         order = ranked["rank"]
     else:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+import scipy
 
 MIN_CLUSTERS = 3
 LEVEL = 0.95
@@ -42,12 +42,12 @@ class Estimate:
 
     @property
     def critical_value(self) -> Figures:
-        return special.stdtrit(self.degrees_of_freedom, (1 + LEVEL) / 2)
+        return scipy.special.stdtrit(self.degrees_of_freedom, (1 + LEVEL) / 2)
 
     def p_value(self, null: float = 0.0) -> Figures:
         """The two-sided t test that goes with the interval. Data that never vary get a sign test over their images."""
         gap = np.abs(self.value - null)
-        student = 2 * special.stdtr(
+        student = 2 * scipy.special.stdtr(
             self.degrees_of_freedom, -gap / np.where(self.standard_error > 0, self.standard_error, NAN)
         )
         p = np.where(self.standard_error == 0, 2.0 ** (1 - self.images), student)
@@ -67,7 +67,7 @@ class Share:
 
         share = self.estimate.value
         # statsmodels takes a normal quantile, so it is given the level at which that equals Student's.
-        alpha = 2 * special.ndtr(-self.estimate.critical_value)
+        alpha = 2 * scipy.special.ndtr(-self.estimate.critical_value)
         low, high = proportion_confint(share * self.effective_size, self.effective_size, alpha, method="wilson")
         return np.clip(low, 0, share), np.clip(high, share, 1)
 

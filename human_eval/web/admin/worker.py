@@ -37,9 +37,9 @@ Job = Callable[[Database], Result]
 
 # A fork server imports the libraries once, and then starts a process in milliseconds. Only on Linux is that safe.
 _context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-# The analysis imports statsmodels at first use, which every job would otherwise pay for.
+# The analysis imports statsmodels and SciPy's parts at first use, which every job would otherwise pay for.
 _context.set_forkserver_preload(
-    ["human_eval.web.admin.pages", "statsmodels.stats.multitest", "statsmodels.stats.proportion"]
+    ["human_eval.web.admin.pages", "scipy.stats", "statsmodels.stats.multitest", "statsmodels.stats.proportion"]
 )
 
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import expit
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,11 @@ def consistent_faces(photos: Sequence[np.ndarray]) -> list[int | None]:
     All are None when no one person stands out: when nobody is in more than half of the photos, or two people are.
     """
     faces = np.concatenate(photos)
-    distances = [cdist(faces, photo) for photo in photos]
+    distances = [_distances(faces, photo) for photo in photos]
     nearest = np.stack([rows.min(1) for rows in distances], axis=1)
     support = (nearest < FACE_MATCHING.same_person).sum(1)
     anchor = int(np.lexsort((nearest.clip(max=FACE_MATCHING.same_person).sum(1), -support))[0])
-    rivals = (support == support[anchor]) & (cdist(faces, faces[[anchor]])[:, 0] >= FACE_MATCHING.same_person)
+    rivals = (support == support[anchor]) & (_distances(faces, faces[[anchor]])[:, 0] >= FACE_MATCHING.same_person)
     alongside = np.concatenate([np.full(len(photo), len(photo) > 1) for photo in photos])
     if 2 * support[anchor] <= len(photos) or (rivals & alongside).any():
         return [None] * len(photos)
@@ -54,10 +52,15 @@ def consistent_faces(photos: Sequence[np.ndarray]) -> list[int | None]:
 def match_people(faces: np.ndarray, enrolled: Mapping[str, np.ndarray]) -> list[PersonMatch]:
     """The enrolled people among `faces` (faces, 128), in the faces' order, each at most once."""
     ids = list(enrolled)
-    distances = cdist(faces, np.stack([enrolled[person].mean(0) for person in ids]))
-    scores = expit(FACE_MATCHING.logit_scale * (FACE_MATCHING.same_person - FACE_MATCHING.score_margin - distances))
+    distances = _distances(faces, np.stack([enrolled[person].mean(0) for person in ids]))
+    logits = FACE_MATCHING.logit_scale * (FACE_MATCHING.same_person - FACE_MATCHING.score_margin - distances)
     return [
-        PersonMatch(ids[person], float(scores[face, person]))
+        PersonMatch(ids[person], float(1 / (1 + np.exp(-logits[face, person]))))
         for face, person in enumerate(distances.argmin(1))
         if distances[face, person] < FACE_MATCHING.max_named and distances[:, person].argmin() == face
     ]
+
+
+def _distances(faces: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(faces, others) Euclidean distances."""
+    return np.linalg.norm(np.subtract(faces[:, None], others, dtype=float), axis=-1)
