@@ -1,14 +1,14 @@
-"""Image captioning. Importing this package loads no model, and no torch until `Captioner` is asked for."""
+"""Image captioning. Each name is imported at its first use, so that the package alone loads no library."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from noc.errors import NocError
-from noc.explanations import Explanation
-from noc.files.images import ImageError
-from noc.records import CaptionScore, Entity, Failure, Record, Tag, WordSupport
 
 if TYPE_CHECKING:
     from noc.captioner import Captioner
+    from noc.errors import NocError
+    from noc.explanations import Explanation
+    from noc.files.images import ImageError
+    from noc.records import CaptionScore, Entity, Failure, Record, Tag, WordSupport
 
 __all__ = [
     "CaptionScore",
@@ -22,11 +22,15 @@ __all__ = [
     "Tag",
     "WordSupport",
 ]
+_MODULES = {"Captioner": "captioner", "Explanation": "explanations", "ImageError": "files.images", "NocError": "errors"}
+"""The other names are in `records`."""
 
 
 def __getattr__(name: str) -> Any:
-    if name != "Captioner":
+    if name not in __all__:
         raise AttributeError(f"module 'noc' has no attribute {name!r}")
-    from noc.captioner import Captioner
+    return getattr(import_module(f"noc.{_MODULES.get(name, 'records')}"), name)
 
-    return Captioner
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

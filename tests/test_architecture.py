@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/architecture.md").read_text()
 USE = """
 import sys
-from noc.cli import app
+from noc.cli.program import app
 from noc.web.api.describe import Systems
 from noc.web.demo.cards import render_cards
 

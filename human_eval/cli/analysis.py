@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from human_eval.cli.common import Columns, Constants, Encoding, Name, connect, table_options
-from human_eval.questions.preference import IMAGE_DESCRIPTION
-from human_eval.questions.registry import PRESETS
+from human_eval.cli.common import PRESET_NAMES, Columns, Constants, Encoding, ListsPresets, Name, connect, table_options
 
 commands = typer.Typer()
 
@@ -51,13 +49,13 @@ def export(
     typer.echo(f"Exported {len(results.judgements):,} judgement(s). Open {out / 'report.html'}")
 
 
-@commands.command()
+@commands.command(cls=ListsPresets)
 def plan(
     one: Annotated[
         float, typer.Argument(metavar="SHARE", help="Per cent of wins for one system, or its Satisfaction.")
     ],
     other: Annotated[float, typer.Argument(metavar="OTHER", help="The same for the other system.")],
-    task: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = IMAGE_DESCRIPTION.name,
+    task: Annotated[str, typer.Option(help=f"One of {PRESET_NAMES}.")] = "image-description",
     systems: Annotated[int, typer.Option(help="How many systems the study compares.")] = 2,
     power: Annotated[float, typer.Option(help="The chance of detecting the difference.")] = 0.8,
     raters_per_item: int = 3,
@@ -71,8 +69,8 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say how many images, raters, minutes and how much money it takes to detect a difference, such as 60 40."""
-
     from human_eval.analysis.planning import Assumptions, plan_study
+    from human_eval.questions.registry import PRESETS
 
     assumptions = Assumptions(
         task=task,

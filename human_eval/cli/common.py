@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 if TYPE_CHECKING:
     from db.engine import Database
@@ -34,6 +35,19 @@ KeptOut = Annotated[
     list[str] | None,
     typer.Option("--exclude-raters-of", metavar="STUDY", help="Keep that study's raters out. Repeat for more."),
 ]
+PRESET_NAMES = "<presets>"
+
+
+class ListsPresets(TyperCommand):
+    """A command whose options' help holds `PRESET_NAMES`. Only showing that help imports the questions."""
+
+    def format_help(self, context: Any, formatter: Any) -> None:
+        from human_eval.questions.registry import PRESETS
+
+        for option in self.params:
+            if isinstance(option, TyperOption) and option.help:
+                option.help = option.help.replace(PRESET_NAMES, ", ".join(PRESETS))
+        super().format_help(context, formatter)
 
 
 def connect() -> "Database":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from human_eval.cli.common import (
+    PRESET_NAMES,
     AsJson,
     BaseUrl,
     Budget,
@@ -18,13 +19,13 @@ from human_eval.cli.common import (
     Encoding,
     IdenticalPairs,
     KeptOut,
+    ListsPresets,
     Name,
     connect,
     settings_from_flags,
     table_options,
 )
 from human_eval.errors import HumanEvalError
-from human_eval.questions.registry import PRESETS
 
 if TYPE_CHECKING:
     from human_eval.setup.creation import AddedItems
@@ -47,14 +48,14 @@ Random = Annotated[int | None, typer.Option(metavar="N", help="Take N images at 
 _SEVERAL_RESULTS = {"allow_extra_args": True}  # One --results may be followed by several files.
 
 
-@commands.command(context_settings=_SEVERAL_RESULTS)
+@commands.command(cls=ListsPresets, context_settings=_SEVERAL_RESULTS)
 def create(
     context: typer.Context,
     name: Name,
     captions: Captions = None,
     task: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help=f"A question of the settings, or {', '.join(PRESETS)}. Repeat for more."),
+        typer.Option(metavar="NAME", help=f"A question of the settings, or {PRESET_NAMES}. Repeat for more."),
     ] = None,
     results: Results = None,
     annotations: Annotations = None,

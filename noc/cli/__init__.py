@@ -1,37 +1,23 @@
-"""The `noc` command."""
+"""The `noc` command. `noc-app` shares its options, and so importing this package loads none of its commands."""
 
 import os
 import sys
 import warnings
 
-import typer
-
-from noc.cli import caption, evaluate, experiment, features, gallery, score, train
 from noc.errors import NocError
 from noc.files.atomic import NO_ROOM, writing_to
+from noc.startup import exit_quickly, loading
 
 EXTRAS = {"nltk": "train", "pycocoevalcap": "eval"}
-
-app = typer.Typer(
-    help="Caption photos, teach new names, and train and evaluate the models.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.add_typer(caption.commands)
-app.add_typer(score.commands)
-app.add_typer(features.commands)
-app.add_typer(train.commands, name="train")
-app.add_typer(evaluate.commands)
-app.add_typer(experiment.commands)
-app.add_typer(gallery.objects, name="objects")
-app.add_typer(gallery.entities, name="entities")
 
 
 def main() -> None:
     # Pillow warns of each large picture and each odd tag, which the decoder has its own answers to.
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    exit_quickly()
     try:
+        with loading():
+            from noc.cli.program import app
         try:
             app()
         finally:

@@ -1,4 +1,4 @@
-"""Options and output that several commands share."""
+"""Options and output that several commands share. `noc-app` imports this before it starts its captioner."""
 
 import sys
 from collections.abc import Iterator
@@ -10,8 +10,6 @@ import typer
 
 from noc.errors import NocError
 from noc.files.atomic import replacing, writing_to
-from noc.files.images import SUFFIXES
-from noc.systems.registry import HUB_PREFIX, SYSTEMS, listed_systems
 
 Device = Annotated[str, typer.Option(help="Where the backbone runs: cpu, cuda, or auto for a GPU if there is one.")]
 Weights = Annotated[Path | None, typer.Option(help="A folder made by `noc train`, in place of the shipped weights.")]
@@ -35,6 +33,8 @@ def writing(path: Path | None) -> Iterator[TextIO]:
 
 def system_choices() -> str:
     """For the help of `--system`. A fault in `systems.toml` is reported when one of its systems is asked for."""
+    from noc.systems.registry import HUB_PREFIX, SYSTEMS, listed_systems
+
     listed = SYSTEMS
     with suppress(NocError):
         listed = listed_systems()
@@ -47,6 +47,8 @@ def tell(message: str) -> None:
 
 def check_output(output: Path | None) -> None:
     """`--output *.jpg` would otherwise overwrite the first photo."""
+    from noc.files.images import SUFFIXES
+
     if output and output.suffix.lower() in SUFFIXES:
         raise NocError(f"--output takes a JSON Lines file, and {output} has a picture's name")
 

@@ -12,6 +12,7 @@ from noc.files.images import ImageError, load_image
 from noc.files.pairs import read_pairs
 from noc.files.tables.options import TableOptions
 from noc.progress import track
+from noc.startup import loading
 
 commands = typer.Typer()
 
@@ -36,9 +37,10 @@ def score(
     for row, pair in enumerate(lines):
         if pair.caption is not None:
             rows_of.setdefault(pair.picture, []).append(row)
-    from noc.captioner import Captioner
+    with loading():
+        from noc.captioner import Captioner
 
-    captioner = Captioner(weights, device=device, shipped_confidence=shipped_confidence, preload=False)
+        captioner = Captioner(weights, device=device, shipped_confidence=shipped_confidence, preload=False)
     results: dict[int, dict[str, object]] = {}
     for picture, rows in track(rows_of.items(), "Scoring"):
         try:

@@ -46,11 +46,11 @@ def parameters(function):
 def in_python():
     import app
     import human_eval.cli
-    import noc.cli
+    import noc.cli.program
     from human_eval import analysis
 
     surface = {}
-    for name, program in {"noc": noc.cli.app, "human-eval": human_eval.cli.app, "noc-app": app.cli}.items():
+    for name, program in {"noc": noc.cli.program.app, "human-eval": human_eval.cli.app, "noc-app": app.cli}.items():
         surface |= commands(typer.main.get_command(program), name)
     for name in noc.__all__:
         fields = getattr(getattr(noc, name), "model_fields", {})

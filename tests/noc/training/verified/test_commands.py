@@ -14,11 +14,11 @@ import torch
 from torch.nn.functional import normalize
 from typer.testing import CliRunner
 
-from noc import cli
 from noc.backbones.base import Backbone, ZeroShotThresholds
 from noc.backbones.features import write_features
 from noc.backbones.registry import BACKBONES, BackboneEntry
 from noc.captioner import Captioner
+from noc.cli.program import app
 from noc.errors import NocError
 from noc.perception.categories import Category, write_categories
 from noc.perception.checkpointed import save_checkpoint
@@ -117,7 +117,7 @@ def write_zero_shot(folder):
 
 
 def train(command):
-    result = CliRunner().invoke(cli.app, ["train", *command.split()], catch_exceptions=False)
+    result = CliRunner().invoke(app, ["train", *command.split()], catch_exceptions=False)
     assert result.exit_code == 0, result.output
 
 
