@@ -1,7 +1,9 @@
-"""What is asked about one photo, and what comes back."""
+"""What is asked about one photo, what comes back, and the protocol of what gets from one to the other."""
 
 import json
-from typing import NamedTuple
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from noc.files.images import ImageError
 from noc.records import Failure, Record
@@ -31,3 +33,34 @@ class Result(NamedTuple):
             return cls(json.dumps({"image": image, "error": str(outcome)}) + "\n", failed=True)
         lines = "".join(json.dumps(record.model_dump(exclude_none=True)) + "\n" for record in outcome)
         return cls(lines, failed=any(isinstance(record, Failure) for record in outcome))
+
+
+class Setup(NamedTuple):
+    """The options from which any process loads a run's captioner."""
+
+    weights: Path | None
+    device: str
+    shipped_confidence: bool
+    threshold: float
+    batch_size: int
+
+
+class Models(NamedTuple):
+    """What decides the records of a loaded captioner, besides the photo and the threshold."""
+
+    version: str
+    """How a record's `model` ends."""
+    signature: str
+    """Of the weights, the confidence model and the gallery."""
+    details: dict[str, str]
+    """All else, under the name by which the user is told of a change."""
+
+
+class Runner(Protocol):
+    """Where a run's photos are captioned: in this process, in worker processes, or on Ray."""
+
+    def models(self) -> Models:
+        """It also tries them, so that a fault shows before the output file is touched."""
+
+    def results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+        """In the order of `jobs`."""

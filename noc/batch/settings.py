@@ -43,8 +43,3 @@ def model_settings(captioner: Captioner) -> dict[str, str]:
         "vocabulary": digest_of(*map(file_digest, words)),
         "decoding settings": digest_of(repr(settings), *map(file_digest, of_baselines)),
     }
-
-
-def model_signature(captioner: Captioner) -> str:
-    """The same for captioners that give the same records at one precision."""
-    return digest_of(captioner.signature(), *model_settings(captioner).values())

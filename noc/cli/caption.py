@@ -9,12 +9,12 @@ from typing import Annotated, TextIO
 import typer
 
 from noc.batch import cluster
-from noc.batch.jobs import Job, Result
+from noc.batch.jobs import Job, Result, Runner, Setup
 from noc.batch.outputs import ResumableTable, SidecarWriter, parsed, stored
 from noc.batch.resume import ResumePlan, resuming
+from noc.batch.workers import on_this_machine
 from noc.cli.options import Device, ShippedConfidence, Weights, check_output, finish, system_choices, tell, writing
 from noc.config import BATCH_SIZE, THRESHOLD
-from noc.errors import NocError
 from noc.files.atomic import is_stream
 from noc.files.caption_table import HEADER, csv_rows
 from noc.files.folders import find_pictures
@@ -47,7 +47,10 @@ def caption(
         str | None,
         typer.Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, HOST:PORT, or local for a new one."),
     ] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="With --ray. Default: one for each GPU, or core.")] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, help="Processes that caption. Default: one for each core, or for each GPU on Ray."),
+    ] = None,
 ) -> None:
     """Caption photos: JSON Lines or CSV, one record for each photo and system. Exits with 1 if any file is unreadable.
 
@@ -62,27 +65,19 @@ def caption(
         table.check_unedited()
     if ray:
         cluster.require_ray()
-    elif workers:
-        raise NocError("--workers counts Ray's workers; add --ray local, or --ray with a cluster's address")
     jobs = [Job(image, image, systems) for image in map(str, find_pictures(paths))]
-    from noc.backbones.base import check_device
-    from noc.batch import local
-    from noc.batch.settings import model_settings, model_signature
-    from noc.captioner import Captioner
-    from noc.perception.ocr import ocr_version
-
-    check_device(device)
-    ocr, sidecar_writer = ocr_version(), SidecarWriter(tell)
-    # Before Ray's workers too, so that a fault shows here and they find the backbone converted.
-    captioner = Captioner(weights, device="cpu" if ray else device, shipped_confidence=shipped_confidence)
-    precision = "fp32" if device == "cuda" else captioner.weights.backbone.precision
+    setup, sidecar_writer = Setup(weights, device, shipped_confidence, threshold, batch_size), SidecarWriter(tell)
     with ExitStack() as stack:
+        if ray:
+            runner: Runner = cluster.RayRunner(ray, setup, workers, tell)
+        else:
+            resumes = bool(output and output.is_file() and not overwrite)
+            runner = stack.enter_context(on_this_machine(setup, jobs, workers, resumes, tell))
         takers: list[Callable[[str], object]] = []
         if output and not is_stream(output):
-            settings = f"{captioner.signature()} {threshold}"
-            details = model_settings(captioner) | {"precision": precision, "text reading": ocr or "off"}
+            version, signature, details = runner.models()
             records = table.records if table else output
-            plan = stack.enter_context(resuming(records, jobs, captioner.version, settings, overwrite, details))
+            plan = stack.enter_context(resuming(records, jobs, version, f"{signature} {threshold}", overwrite, details))
             if table:
                 plan = table.follow(plan)
                 takers.append(partial(_append, stack.enter_context(records.open("a", encoding="utf-8", newline=""))))
@@ -97,13 +92,8 @@ def caption(
         takers.append(lambda lines: _append(file, csv_rows(parsed(lines)) if is_csv else lines))
         if sidecars:
             takers.append(lambda lines: sidecar_writer.add(parsed(lines)))
-        if ray:
-            folder, signature = weights and weights.absolute(), model_signature(captioner)
-            setup = cluster.WorkerSetup(folder, shipped_confidence, signature, threshold, batch_size, precision)
-            results = cluster.results(ray, plan.jobs, setup, device, workers)
-        else:
-            results = local.results(captioner, plan.jobs, threshold, batch_size)
-        failed = _write(stack.enter_context(closing(results)), takers, len(jobs), done=len(jobs) - len(plan.jobs))
+        results = stack.enter_context(closing(runner.results(plan.jobs)))
+        failed = _write(results, takers, len(jobs), done=len(jobs) - len(plan.jobs))
     if sidecars:
         tell(sidecar_writer.summary())
     finish(plan.failed + failed, f"{len(jobs)} files")

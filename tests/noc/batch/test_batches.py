@@ -15,7 +15,7 @@ import pytest
 
 from noc import Captioner, ImageError, NocError
 from noc.batch import cluster
-from noc.batch.jobs import Job
+from noc.batch.jobs import Job, Models, Setup
 
 
 @pytest.fixture
@@ -87,10 +87,14 @@ def test_ray_gives_the_same_records_and_keeps_to_loopback(noc, folder, tmp_path)
     assert not any(program.endswith("dashboard.py") for program in programs)
 
 
-def test_a_worker_with_other_models_sends_back_a_fault(photos):
-    worker = cluster.RayWorker(cluster.WorkerSetup(None, True, "another signature", 0.25, 8), "cpu")
+def test_a_worker_with_other_models_sends_back_a_fault(photos, captioner, monkeypatch):
+    for name in ("NOC_PRECISION", "NOC_OCR"):  # The worker sets them, and monkeypatch puts them back.
+        monkeypatch.setenv(name, "")
+    monkeypatch.setattr("noc.captioner.Captioner", lambda *_, **__: captioner)
+    callers = Models("", "another signature", {"precision": "int8", "text reading": "off"})
+    worker = cluster.RayWorker(Setup(None, "cpu", True, 0.25, 8), callers)
     (fault,) = worker({"job": [json.dumps(Job("cat", str(photos["chelsea"]), ("noc",)))]})["fault"]
-    assert "differ from this machine's" in fault
+    assert "differ from this machine's (vocabulary; decoding settings; weights, gallery or confidence model)" in fault
 
 
 @pytest.mark.parametrize(
