@@ -20,6 +20,7 @@ from noc.files.images.prefetch import decoded_batches
 from noc.perception.gallery.store import Entry
 from noc.perception.scene import Scene
 from noc.records import Alternative, CaptionScore, Failure, Record
+from noc.startup import meanwhile
 from noc.systems.base import Description, Sentence, WeightsFolder
 from noc.systems.confidence.estimator import ConfidenceEstimator
 from noc.systems.confidence.model import ConfidenceModel
@@ -62,7 +63,13 @@ class Captioner:
         self.version = self.fingerprint + ("-refitted" if refit else "")
         self.confidence = ConfidenceEstimator(folder, refit or self.shipped_confidence)
         if preload:
+            self.load()
             self.records("", Image.new("RGB", (8, 8)))
+
+    def load(self, systems: Sequence[str] = DEFAULT_SYSTEMS) -> None:
+        """Read the models now, the systems' on one core and the backbone on another."""
+        with self._lock, meanwhile(lambda: (self.weights.perception, *map(self.weights.system, systems))):
+            self._features([Image.new("RGB", (8, 8))])
 
     def describe(
         self,

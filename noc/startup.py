@@ -1,8 +1,11 @@
-"""Keeps the garbage collector out of a command's start and exit, where it would take a fifth of the time."""
+"""What shortens a command's start and exit: a second core, and no garbage collection."""
 
 import atexit
+import ctypes
 import gc
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 
@@ -20,6 +23,22 @@ def loading() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do `work` in a thread during the block, and raise its error afterwards. Ctrl-C waits for it, so keep it short."""
+    with ThreadPoolExecutor(1) as thread:
+        done = thread.submit(work)
+        yield
+        done.result()
+
+
 def exit_quickly() -> None:
-    """Have the interpreter's exit leave the libraries' objects to the operating system."""
-    atexit.register(gc.freeze)
+    """Have the exit leave the libraries' memory to the operating system. Python's own clean-up still runs."""
+    atexit.register(_skip_destructors)
+
+
+def _skip_destructors() -> None:
+    gc.freeze()
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "on_exit"):
+        # PyTorch's C++ destructors take 0.3 s. The handler that was added last runs first, and is given the status.
+        libc.on_exit(libc._exit, None)

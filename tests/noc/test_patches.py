@@ -48,6 +48,27 @@ def test_inflect_is_imported_without_type_checks_and_typeguard_is_left_as_it_was
     assert (done.stdout, done.stderr) == ("geese True\n", "")
 
 
+def test_gradio_is_imported_whole_without_opening_a_stub_and_is_left_as_it_was():
+    assert callers(source_of("gradio", "component_meta.py"), "create_or_modify_pyi"), "Gradio no longer needs the patch"
+    code = (
+        "import sys; from noc.patches import gradio_without_applications, import_gradio\n"
+        "sys.addaudithook(lambda event, about: event == 'open' and str(about[0]).endswith('.pyi') and print(about))\n"
+        "import_gradio(); import gradio as gr\n"
+        "with gradio_without_applications(), gr.Blocks(analytics_enabled=False) as page: gr.Button().click(str)\n"
+        "print(len(page.fns), page.app, type(page.queue().app).__name__, gr.events.EventListener.set_doc.__name__)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert done.stdout == "1 None App set_doc\n"
+
+
+def test_onnxs_messages_are_imported_without_its_package():
+    code = "import sys, noc.patches as p; p.import_onnx_messages().ModelProto(); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert "google.protobuf" in modules
+    assert not {"onnx", "ml_dtypes"} & set(modules)
+    assert "import ml_dtypes" in source_of("onnx", "_mapping.py"), "onnx no longer needs the patch"
+
+
 def test_the_patched_method_is_still_what_starts_rays_api_server():
     node, services = source_of("ray", "_private/node.py"), source_of("ray", "_private/services.py")
     (node_class,) = (one for one in ast.parse(node).body if isinstance(one, ast.ClassDef) and one.name == "Node")
