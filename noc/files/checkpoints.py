@@ -48,5 +48,6 @@ def read_checkpoint(path: Path, framework: str = "numpy") -> tuple[dict[str, Any
     if header["format"] > FORMAT:
         raise NocError(f"{path} has format {header['format']}, from a newer release; this one reads up to {FORMAT}")
     for name in [name.removesuffix(STEPS) for name in tensors if name.endswith(STEPS)]:
-        tensors[name] = tensors[name] * tensors.pop(name + STEPS)
+        tensors[name] = tensors[name].float() if framework == "pt" else tensors[name].astype(np.float32)
+        tensors[name] *= tensors.pop(name + STEPS)  # In place, since fresh memory is much of the cost of loading.
     return tensors, header["config"]

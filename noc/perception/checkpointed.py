@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from noc.files.checkpoints import read_checkpoint, write_checkpoint
 
@@ -17,9 +17,20 @@ def save_checkpoint(
 
 
 def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors, in single precision, and the configuration."""
+    """The tensors, in single precision and holding on to no part of the file, and the configuration."""
     tensors, config = read_checkpoint(path, "pt")
-    return {name: tensor.float() if tensor.dtype == torch.half else tensor for name, tensor in tensors.items()}, config
+    return {name: one.float() if one.is_floating_point() else one.clone() for name, one in tensors.items()}, config
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Within it, layers get no random values, so the memory that a file's tensors will replace is never touched."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__module__", None) == nn.init.__name__:
+            return kwargs["tensor"]
+        if function is Tensor.zero_ and isinstance(args[0], nn.Parameter):
+            return args[0]
+        return function(*args, **kwargs or {})
 
 
 class CheckpointedModule(nn.Module):
@@ -35,6 +46,7 @@ class CheckpointedModule(nn.Module):
     @classmethod
     def load(cls, path: Path) -> Self:
         tensors, config = load_checkpoint(path)
-        model = cls(**config)
-        model.load_state_dict(tensors)
+        with _Uninitialised():
+            model = cls(**config)
+        model.load_state_dict(tensors, assign=True)
         return model.eval().requires_grad_(False)
