@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -62,8 +64,9 @@ class ObjectDetector:
         self.thresholds = thresholds
         index = {category.id: row for row, category in enumerate(categories)}
         self._parents = [index.get(category.parent) for category in categories]
-        pairs = [(row, above) for row in range(len(categories)) for above in self.lineage(row)]
-        self._hyponyms, self._hypernyms = torch.tensor(pairs).T
+        lineages = [self.lineage(row) for row in range(len(categories))]
+        self._hypernyms = torch.from_numpy(np.fromiter(chain.from_iterable(lineages), np.int64))
+        self._hyponyms = torch.repeat_interleave(torch.tensor([len(lineage) for lineage in lineages]))
 
     @classmethod
     def load(cls, folder: Path, thresholds: ZeroShotThresholds) -> "ObjectDetector":

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import zip_longest
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -88,8 +90,8 @@ class ZeroShotNamer:
         categories, index = [objects.categories[row] for row in self._rows], vocabulary.index
         self._forms = torch.tensor([[index[c.name], index.get(c.plural, index[c.name])] for c in categories]).T
         self._vectors = normalize(objects.vectors[self._rows] - self._centre, dim=1)  # (nouns, D)
-        self._lineages = [set(objects.lineage(row)) for row in self._rows]
-        self._groups = [category.group for category in categories]
+        self._lineages = np.array([*zip_longest(*map(objects.lineage, self._rows), fillvalue=-1)]).T  # (nouns, depth)
+        self._groups = np.array([category.group for category in categories])
 
     def name(self, row: int, logits: Tensor) -> ZeroShotName:
         """For the category at `row`, favouring the nouns that the concept detector's `logits` (V,) support."""
@@ -116,12 +118,10 @@ class ZeroShotNamer:
     def _kinship(self, row: int) -> Tensor:
         """(nouns,) How close each noun is to the category in WordNet. Only a person stands in for a person."""
         settings, own_group, lineage = ZERO_SHOT, self._objects.categories[row].group, self._objects.lineage(row)
-        return torch.tensor(
-            [
-                settings.same_group_bonus * (group == own_group)
-                + settings.hypernym_bonus * (noun in lineage)
-                + settings.sibling_bonus * bool(ancestors.intersection(lineage[: settings.sibling_depth]))
-                - ((group == "person") != (own_group == "person"))
-                for noun, ancestors, group in zip(self._rows, self._lineages, self._groups, strict=True)
-            ]
+        kinship = (
+            settings.same_group_bonus * (self._groups == own_group)
+            + settings.hypernym_bonus * np.isin(self._lineages[:, 0], lineage)
+            + settings.sibling_bonus * np.isin(self._lineages, lineage[: settings.sibling_depth]).any(1)
+            - ((self._groups == "person") != (own_group == "person"))
         )
+        return torch.from_numpy(kinship).float()
