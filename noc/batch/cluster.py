@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import cached_property
@@ -113,6 +114,8 @@ class RayRunner:
         context.execution_options.preserve_order = True
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        # Nothing replaces it for max_restarts yet, so the extra stops short of the release that removes it.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         blocks = -(-len(jobs) // (BATCHES_PER_BLOCK * self._setup.batch_size))
         gpus, size = pool()
         # JSON, because Arrow refuses a file name that is not UTF-8.

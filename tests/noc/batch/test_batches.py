@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from itertools import count
 
@@ -108,6 +109,41 @@ def test_a_worker_with_other_models_sends_back_a_fault(photos, captioner, monkey
 )
 def test_the_pool_fits_the_cluster(resources, device, workers, pool):
     assert cluster._pool(resources, device, workers) == pool
+
+
+def test_a_new_pool_goes_on_from_the_first_unwritten_photo_until_none_gets_further(monkeypatch):
+    from ray.exceptions import RayActorError  # Ray is not started.
+
+    def short_lived_pool(jobs):
+        yield from (job.image for job in jobs[:2] if job.image < "f")
+        raise RayActorError
+
+    said, written = [], []
+    monkeypatch.setattr(cluster.LocalRunner, "__init__", lambda *_: None)
+    monkeypatch.setattr(cluster.LocalRunner, "models", lambda _: None)
+    monkeypatch.setattr(cluster, "connected", contextlib.nullcontext)
+    runner = cluster.RayRunner("", Setup(None, "cpu", True, 0.25, 8), None, said.append)
+    runner._on_new_pool = short_lived_pool
+    with pytest.raises(NocError, match=r"3 times in a row, at or soon after f\."):
+        written.extend(runner.results([Job(image, image, ("noc",)) for image in "abcdefg"]))
+    assert (written, len(said)) == (list("abcde"), 4)
+
+
+def test_a_wait_for_records_ends_when_the_cluster_has_no_core_left(monkeypatch):
+    over = threading.Event()
+
+    def stalling():
+        yield "first"
+        over.wait()
+
+    monkeypatch.setattr(cluster, "CHECK_SECONDS", 0.01)
+    resources = {"CPU": 1}
+    batches = cluster._watched(stalling(), lambda: cluster._pool(resources, "cpu", None))
+    assert next(batches) == "first"
+    resources.clear()
+    with pytest.raises(NocError, match="no core for a worker"):
+        next(batches)
+    over.set()
 
 
 def test_without_the_extra_ray_says_how_to_install_it(noc, monkeypatch):
