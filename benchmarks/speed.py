@@ -30,7 +30,7 @@ STAGES = {
     "concepts, objects, landmarks": "noc.perception.recognition.Perception.scene",
     "both searches": "noc.systems.verified.verifier.propose",
     "the verifier": "noc.systems.verified.verifier.Verifier.__call__",
-    "the review and confidence": "noc.systems.verified.verifier.Reviewer.__call__",
+    "the review and confidence": "noc.systems.verified.review.Reviewer.__call__",
 }
 """The function that each stage's time is spent in. None calls another."""
 Seconds = defaultdict[str, float]

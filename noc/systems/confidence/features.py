@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,9 +12,8 @@ from noc.records import WordSupport
 from noc.systems.base import WeightsFolder
 from noc.systems.confidence.paper_features import PaperFeatures
 from noc.systems.confidence.reading import Word, read_words
-from noc.systems.verified.evidence import MAX_WORDS, Evidence
-from noc.systems.verified.grader import Grades
-from noc.systems.verified.verifier import Reviewer
+from noc.systems.verified.review import Review, Reviewer
+from noc.systems.verified.word_traits import MAX_WORDS
 from noc.text import STOP_WORDS, tokenize
 
 QUALITY_FEATURES = (
@@ -31,16 +31,18 @@ class QualityFeatures:
 
     def inputs(self, scene: Scene, captions: Sequence[str]) -> Tensor:
         """(captions, I)"""
-        _, evidence, grades = self._graded(scene, tuple(captions))
-        wrong = grades.wrong.sigmoid() * evidence.mask
-        scalars = torch.stack([grades.good, grades.excellent, grades.embarrassing, wrong.amax(1), wrong.sum(1)], dim=1)
-        return torch.cat([grades.summary, scalars, evidence.captions[:, :4]], dim=1)
+        rows = []
+        for review in self._reviewed(scene, captions)[1]:
+            wrong = review.wrong.sigmoid()
+            scalars = [review.good, review.excellent, review.embarrassing, float(wrong.max()), float(wrong.sum())]
+            rows.append(torch.cat([review.summary, torch.tensor(scalars), review.evidence[:4]]))
+        return torch.stack(rows)
 
     def word_support(self, scene: Scene, caption: str) -> list[WordSupport]:
         """For each content word that is read. One with hyphens has the support of its weakest part."""
-        (words,), _, grades = self._graded(scene, (caption,))
+        (words,), (review,) = self._reviewed(scene, [caption])
         least: dict[int, float] = {}
-        for word, wrong in zip(words[:MAX_WORDS], grades.wrong[0].sigmoid().tolist(), strict=False):
+        for word, wrong in zip(words[:MAX_WORDS], review.wrong.sigmoid().tolist(), strict=False):
             for place in word.places:
                 least[place] = min(least.get(place, 1), 1 - wrong if word.recognition is None else word.recognition)
         parts = caption.split()
@@ -50,12 +52,9 @@ class QualityFeatures:
             if not STOP_WORDS.issuperset(tokenize(parts[place]))
         ]
 
-    def _graded(self, scene: Scene, captions: tuple[str, ...]) -> tuple[list[list[Word]], Evidence, Grades]:
-        def grade() -> tuple[list[list[Word]], Evidence, Grades]:
-            read = [read_words(caption, scene, self._vocabulary) for caption in captions]
-            return read, *self._review(scene, [[word.text for word in words] for words in read])
-
-        return scene.once((self, captions), grade)
+    def _reviewed(self, scene: Scene, captions: Sequence[str]) -> tuple[list[list[Word]], list[Review]]:
+        read = [scene.once((self, text), partial(read_words, text, scene, self._vocabulary)) for text in captions]
+        return read, self._review(scene, [[word.text for word in words] for words in read])
 
 
 def load_features(weights: WeightsFolder) -> QualityFeatures | PaperFeatures:

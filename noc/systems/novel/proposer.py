@@ -1,11 +1,15 @@
 """NOC's network as it is shipped: over each picture's shortlist, with detected names as words of their own."""
 
+from collections.abc import Callable
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, gelu, normalize
 
+from noc.backbones.int8.graph import Graph
+from noc.backbones.int8.layers import int8_linear
 from noc.systems.novel.model import scale_input
-from noc.systems.verified.prefix_tree import PrefixTree
 from noc.systems.verified.proposer import DROPOUT, Columns, Proposer, State, run_lstm
 from noc.systems.verified.shortlist import Shortlist
 
@@ -20,6 +24,8 @@ class NocProposer(Proposer):
     """
 
     says_phrases = False
+    state_names = ("output", "cell", "context", "shift", "gain")
+    starting_layers = ("picture_layer", "start_layer")
     centre: Tensor
     """(D,) The mean of the training pictures' features."""
 
@@ -39,11 +45,9 @@ class NocProposer(Proposer):
         centred = scale_input(normalize(shortlist.features - self.centre, dim=-1))
         return dropout(centred, FEATURE_DROPOUT, self.training)
 
-    def visual_logits(self, shortlist: Shortlist, own_vectors: Tensor) -> Tensor:
-        """f_IM."""
-        point = self.classifier(self._picture(shortlist))  # (B, E)
-        parts = [point @ self.embedding[: self.common].T, (own_vectors @ point[..., None])[..., 0]]
-        return shortlist.logits.float() + torch.cat(parts, dim=1)
+    def visual_point(self, shortlist: Shortlist) -> Tensor:
+        """The jointly trained term of f_IM."""
+        return self.classifier(self._picture(shortlist))
 
     def begin(self, columns: Columns, sources: Tensor, pseudo: Tensor) -> State:
         detected = SUMMARY_SCALE * self.weighted_sum(columns, columns.evidence[:, 1::2].detach()).flatten(1)
@@ -53,12 +57,14 @@ class NocProposer(Proposer):
         output, *rest = plan.split(self.sizes, dim=1)
         return output.tanh(), *rest
 
-    def read(
-        self, columns: Columns, tokens: Tensor, state: State, tree: PrefixTree | None = None
-    ) -> tuple[Tensor, Tensor, State]:
+    def read(self, columns: Columns, tokens: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
         output, cell, context, shift, gain = state
         inputs = torch.cat([self.inputs(columns, tokens), context[:, None].expand(-1, tokens.shape[1], -1)], dim=2)
-        outputs, output, cell = run_lstm(self.lstm, inputs, output, cell, tree)
+        outputs, output, cell = run_lstm(self.lstm, inputs, output, cell)
         mixed = gelu(self.mix(outputs) + shift[:, None]) * (1 + gain[:, None])
         points = self.project(torch.cat([outputs, dropout(mixed, DROPOUT, self.training)], dim=2))
         return outputs, points, (output, cell, context, shift, gain)
+
+    def mixed_in_graph(self, op: Graph, output: str, said: Callable[[], str]) -> tuple[str, ...]:
+        mixed = op("Gelu", op("Add", int8_linear(op, output, *self.mix.parameters()), "shift"))
+        return (op("Mul", mixed, op("Add", "gain", np.array(1, np.float32))),)

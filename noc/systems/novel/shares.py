@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -24,11 +25,13 @@ def word_choices(proposal: Proposal, offer: Offer, candidate: Items) -> list[Wor
     chance = -math.log(int((proposal.columns.biases > BANNED / 2).sum()))
     for place, (step, beam) in enumerate(_path(proposal.steps, group, columns)):
         column, before = columns[place], [END, *columns[:place]]
-        following = step.log_probabilities[beam]
-        of_both, of_language = float(following[column]), float((following - step.visual[beam]).log_softmax(0)[column])
+        following = torch.from_numpy(step.log_probabilities[beam])
+        visual = torch.from_numpy(step.channel_weights[beam]) @ proposal.columns.evidence[0]
+        of_both, of_language = float(following[column]), float((following - visual).log_softmax(0)[column])
         if kept := remaining[:1] == [offer.texts[column]]:
             remaining.pop(0)
-        banned = offer.suppressed | offer.bans.ever[before[1:]].any(0) | offer.bans.directly[before[-1]]
+        banned = torch.tensor(offer.suppressed)
+        banned[[*offer.bans.directly(before[-1]), *chain(*map(offer.bans.ever, before[1:]))]] = True
         share = round(picture_share(chance, of_language, of_both), 3)
         choices.append(
             WordChoice(
@@ -60,7 +63,7 @@ def _path(steps: Sequence[SearchStep], group: int, columns: Tokens) -> Iterator[
     beam = group * PROPOSAL.search.width
     for step, after, column in zip(steps, steps[1:], columns, strict=False):
         yield step, beam
-        beam = int(((after.parents == beam) & (after.last == column)).nonzero()[0])
+        beam = int(((after.parents == beam) & (after.last == column)).argmax())
 
 
 def _rivals(offer: Offer, probabilities: Tensor, chosen: int) -> list[Scored]:

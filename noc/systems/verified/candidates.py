@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from noc.decoding.diverse import DiverseSearch
 from noc.decoding.search import BANNED, Tokens
+from noc.systems.verified.int8_proposer import Int8Proposer
 from noc.systems.verified.offer import Offer
-from noc.systems.verified.proposer import Columns, Proposer
+from noc.systems.verified.proposer import Columns
 from noc.systems.verified.shortlist import NAMES
 from noc.text import COLOURS, COMMA, SIZES, STOP_WORDS, word_set
 
@@ -43,13 +43,13 @@ PROPOSAL = ProposalSettings()
 
 
 class SearchStep(NamedTuple):
-    """What the search gave the model at one step, and got back. Each tensor has a row for each beam."""
+    """What the search gave the model at one step, and got back. Each array has a row for each beam."""
 
-    last: Tensor
-    parents: Tensor
-    log_probabilities: Tensor
-    visual: Tensor
-    """The visual term of the logits."""
+    last: np.ndarray
+    parents: np.ndarray
+    log_probabilities: np.ndarray
+    channel_weights: np.ndarray
+    """Of the visual evidence in the logits."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Proposal:
     references: list[int]
     """The places among the candidates of those in the model's last style."""
     columns: Columns
-    biases: Tensor
+    biases: np.ndarray
     """(groups, S)"""
     steps: list[SearchStep]
     hypotheses: list[dict[Items, Tokens]]
@@ -73,25 +73,24 @@ class Proposal:
         return (same or [entry for entry in found if without_attributes(entry[0]) == candidate])[0][1:]
 
 
-def propose(model: Proposer, offer: Offer, naming: Naming = "preferred") -> Proposal:
+def propose(proposer: Int8Proposer, offer: Offer, naming: Naming = "preferred") -> Proposal:
     """A group of beams writes in each of the model's styles."""
-    sources = [1 + model.config["sources"].index(style) for style in model.config["styles"]]
+    model, config = offer.given_to(proposer), proposer.model.config
+    sources = [1 + config["sources"].index(style) for style in config["styles"]]
     bonuses = [PROPOSAL.forced_name_bonus * (naming == "forced")] * len(sources)
     if naming == "preferred" and offer.shortlist.name_probabilities[0, 0] >= PROPOSAL.min_name_probability:
         sources, bonuses = [*sources, sources[0]], [*bonuses, PROPOSAL.name_bonus]
-    biases = (BANNED * offer.suppressed).repeat(len(sources), 1)
-    biases[:, offer.shortlist.names.start :: NAMES] += torch.tensor(bonuses)[:, None]
-    rows = torch.tensor(sources).repeat_interleave(PROPOSAL.search.width)
-    columns = offer.columns(model)
-    state = model.begin(columns, rows, torch.zeros_like(rows))
+    biases = np.tile(np.float32(BANNED) * offer.suppressed, (len(sources), 1))
+    biases[:, offer.shortlist.names.start :: NAMES] += np.array(bonuses)[:, None]
+    state, given = model.begin([source for source in sources for _ in range(PROPOSAL.search.width)])
     steps: list[SearchStep] = []
 
-    def step(last: Tensor, parents: Tensor) -> Tensor:
+    def step(last: np.ndarray, parents: np.ndarray) -> np.ndarray:
         nonlocal state
-        state = tuple(part[parents] if len(part) > 1 else part for part in state)
-        logits, visual, state = model.with_visual_term(columns, offer.tokens[last, None], state)
-        steps.append(SearchStep(last, parents, logits[:, 0].log_softmax(1), visual[:, 0]))
-        return steps[-1].log_probabilities
+        found = model.step(offer.tokens[last], state[parents], given)
+        state = found.state
+        steps.append(SearchStep(last, parents, found.log_probabilities, found.channel_weights))
+        return found.log_probabilities
 
     groups: list[list[Items]] = []
     hypotheses: list[dict[Items, Tokens]] = []
@@ -103,8 +102,8 @@ def propose(model: Proposer, offer: Offer, naming: Naming = "preferred") -> Prop
         hypotheses.append(dict(zip(found, distinct, strict=True)))
         groups.append([*found, *map(without_attributes, found[: PROPOSAL.plain_forms])])
     candidates = list(dict.fromkeys(items for group in groups for items in group))
-    references = sorted(set(map(candidates.index, groups[len(model.config["styles"]) - 1])))
-    return Proposal(candidates, references, columns, biases, steps, hypotheses)
+    references = sorted(set(map(candidates.index, groups[len(config["styles"]) - 1])))
+    return Proposal(candidates, references, model.columns, biases, steps, hypotheses)
 
 
 def _items(columns: tuple[int, ...], offer: Offer) -> Iterator[str]:

@@ -2,40 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
 from noc.perception.scene import Scene
-from noc.perception.vocabulary import END, UNKNOWN
+from noc.perception.vocabulary import END
 from noc.systems.base import WeightsFolder
 from noc.systems.compositional.composer import Composer
 from noc.systems.novel.proposer import NocProposer
-from noc.systems.verified.offer import Offer, load_shortlister, words_of
-from noc.systems.verified.prefix_tree import PrefixTree
-from noc.systems.verified.proposer import Proposer
-from noc.systems.verified.shortlist import Tokeniser
-from noc.text import ARTICLES, COLOURS, NUMBERS, PEOPLE, PREPOSITIONS, SIZES
+from noc.systems.verified.int8_proposer import Int8Proposer
+from noc.systems.verified.likelihoods import Likelihoods, padded
+from noc.systems.verified.object_names import ObjectNames
+from noc.systems.verified.offer import Offer
+from noc.systems.verified.shortlist import words_of
+from noc.systems.verified.word_traits import MAX_WORDS, WordTraits
+from noc.text import holds
 
 NOC_FILE, COMPOSER_FILE = "noc-proposer.safetensors", "composer.safetensors"
-MAX_WORDS = 60
-MAX_NAME_WORDS = 4
-MIN_LOG_PROBABILITY = -15
-UNKNOWN_SHARE = 4.0
-"""Taken from the unknown word's log-probability, which all the words outside the shortlist share."""
 WORD_EVIDENCE = 30
 CAPTION_EVIDENCE = 12
 
 
-def load_noc(weights: WeightsFolder) -> Proposer:
-    return NocProposer.load_for_serving(weights.path / NOC_FILE)
+def load_noc(weights: WeightsFolder) -> Int8Proposer:
+    return Int8Proposer(NocProposer.load(weights.path / NOC_FILE))
 
 
-def load_composer(weights: WeightsFolder) -> Proposer:
-    return Composer.load_for_serving(weights.path / COMPOSER_FILE)
+def load_composer(weights: WeightsFolder) -> Int8Proposer:
+    return Int8Proposer(Composer.load(weights.path / COMPOSER_FILE))
 
 
 MODELS = (load_noc, load_composer)
@@ -79,130 +76,90 @@ class Evidence:
         return torch.arange(self.tokens.shape[1]) < self.lengths[:, None]
 
 
+class Measures(NamedTuple):
+    """The parts of an `Evidence`, each for one or more of its columns."""
+
+    tokens: np.ndarray
+    of_words: list[np.ndarray]
+    of_captions: list[np.ndarray]
+
+
 class EvidenceReader:
-    """Measures captions against a scene, with the detectors, the text tower's vectors and both proposers."""
+    """Measures captions against a scene, with the detectors, the text tower's vectors and both proposers.
+
+    It reckons in double precision, so that what a caption gets in single precision does not depend on its batch.
+    """
 
     def __init__(self, weights: WeightsFolder) -> None:
-        self._weights, self._shortlister = weights, weights.shared(load_shortlister)
-        self._models = [weights.shared(load) for load in MODELS]
-        self._detector = weights.perception.concepts
-        self._vocabulary = vocabulary = weights.vocabulary
-        self._nouns = vocabulary.mask(vocabulary.nouns)
-        self._rivals = torch.stack([vocabulary.mask(words) for words in (COLOURS, NUMBERS, PEOPLE)])
-        """(3, V) Within each set, a word is true mostly where the others are not."""
-        endings = [vocabulary.mask(word for word in vocabulary.words if word.endswith(end)) for end in ("ing", "s")]
-        kinds = [
-            vocabulary.mask(words) for words in (ARTICLES, PREPOSITIONS, SIZES, {"and"}, *zip(vocabulary.words[:2]))
-        ]
-        self._classes = torch.stack([vocabulary.content, self._nouns, *self._rivals, *endings, *kinds], dim=1).float()
-        self._categories: dict[tuple[str, ...], list[int]] = {}
-        for row, category in enumerate(weights.perception.categories):
-            for form in {category.name, category.plural}:
-                self._categories.setdefault(tuple(form.lower().replace("-", " ").replace("'", " ").split()), []).append(
-                    row
-                )
-        self._longest = {name[0]: min(len(name), MAX_NAME_WORDS) for name in sorted(self._categories, key=len)}
-        """How many words the longest name has that opens with each word."""
+        self._weights, self._models = weights, [weights.shared(load) for load in MODELS]
+        self._words, self._names = weights.shared(WordTraits), weights.shared(ObjectNames)
 
     def __call__(self, scene: Scene, captions: Sequence[Sequence[str]]) -> Evidence:
         """Each caption is a list of words, as `caption_words` gives them."""
-        captions, offer = [words[:MAX_WORDS] for words in captions], Offer.of(scene, self._weights)
-        tokens = padded([[*self._vocabulary.encode(words), END] for words in captions])
-        lengths = torch.tensor([len(words) + 1 for words in captions])
-        centred, logits = self._detector.centred(scene.features), scene.concept_logits
-        vectors, content = self._shortlister.table.vectors[tokens], self._vocabulary.content[tokens]
-        best_rival = (
-            self._rivals * (logits.masked_fill(~self._rivals, -torch.inf).amax(1).clamp(min=-20))[:, None]
-        ).sum(0)
-        phrases = padded([self._phrases(words) for words in captions])
-        objects = self._objects(scene, offer, captions)
+        tokens, of_words, of_captions = self._measured(scene, [words[:MAX_WORDS] for words in captions])
+        lengths = torch.tensor([len(words[:MAX_WORDS]) + 1 for words in captions])
+        words, whole = np.dstack(of_words).astype(np.float32), np.column_stack(of_captions).astype(np.float32)
+        return Evidence(torch.from_numpy(words), torch.from_numpy(tokens), lengths, torch.from_numpy(whole))
+
+    def _measured(self, scene: Scene, captions: Sequence[Sequence[str]]) -> Measures:
+        traits, offer = self._words, Offer.of(scene, self._weights)
+        found = traits.detections(scene)
+        tokens = padded([[*traits.vocabulary.encode(words), END] for words in captions])
+        phrases = padded([traits.phrases(words) for words in captions])
+        distinct, places = np.unique([tokens, phrases], return_inverse=True)
+        vectors = traits.vectors[distinct].astype(float)
+        cosines = np.einsum("nd,d->n", vectors, found.centred)[places]
+        logits, content, prior = found.logits[tokens], traits.content[tokens], traits.prior[tokens]
+        rivals = traits.rivals[tokens]
         of_words = [
-            *(part for model in self._models for part in self._likelihoods(model, scene, captions).unbind(2)),
-            logits[tokens] * content,
-            logits[tokens].sigmoid() * content,
-            self._detector.prior[tokens] * content,
-            vectors @ centred * content,
-            (logits - best_rival)[tokens] * self._rivals.any(0)[tokens],
-            (phrases > 0).float(),
-            self._detector.evidence(logits)[phrases],
-            self._shortlister.table.vectors[phrases] @ centred,
-            *objects.unbind(2),
-            torch.arange(tokens.shape[1]).clamp(max=15).expand_as(tokens).float(),
+            *(self._likelihoods(model, scene, captions) for model in self._models),
+            logits * content,
+            found.probabilities[tokens],
+            prior * content,
+            cosines[0] * content,
+            (logits - (rivals * found.best_rivals).sum(2)) * rivals.any(2),
+            phrases > 0,
+            found.evidence[phrases],
+            cosines[1],
+            self._names.evidence(scene, captions),
+            np.broadcast_to(np.arange(tokens.shape[1]).clip(max=15), tokens.shape),
+            traits.classes[tokens],
         ]
-        words = torch.cat([torch.stack(of_words, dim=2), self._classes[tokens]], dim=2)
-        said = torch.zeros(len(tokens), len(logits)).scatter(1, tokens, 1)
-        seen = self._detector.probabilities(logits)
-        seen[self._shortlister.first_phrase :] = 0
-        rarity = -self._detector.prior[tokens] * content
-        first_name = offer.shortlist.name_probabilities[0, 0]
-        forms = [f" {' '.join(words_of(form))} " for form in (offer.names[0].name, offer.names[0].plural)]
-        names_it = torch.tensor([any(form in f" {' '.join(words)} " for form in forms) for words in captions])
+        counts = np.zeros((len(tokens), len(distinct)))
+        np.add.at(counts, (np.arange(len(tokens))[:, None], places[0]), 1)
+        seen = (counts > 0) * found.of_words[distinct]  # (R, N)
+        nouns = seen * traits.nouns[distinct]
+        is_missed = (tokens[..., None] != found.likeliest_nouns).all(1)
+        weighted = product(counts * -traits.prior[distinct] * traits.content[distinct], vectors)  # (R, D)
+        first_name = float(offer.shortlist.name_probabilities[0, 0])
+        forms = [words_of(offer.names[0].name), words_of(offer.names[0].plural)]
+        of_picture = [first_name, found.best_match, found.of_words.sum(), found.of_words.max()]
         of_captions = [
-            lengths.clamp(max=20).float(),
-            content.sum(1).clamp(max=10).float(),
-            said @ seen,
-            said @ (seen * self._nouns) / (seen * self._nouns).sum(),
-            ((1 - said) * seen * self._nouns).amax(1),
-            (said * seen * self._nouns).amax(1),
-            normalize((rarity[..., None] * vectors).sum(1), dim=1) @ centred,
-            names_it * first_name,
-            *(value.expand(len(tokens)) for value in (first_name, scene.object_matches.max(), seen.sum(), seen.max())),
+            np.array([min(len(words) + 1, 20) for words in captions]),
+            content.sum(1).clip(max=10),
+            seen.sum(1),
+            nouns.sum(1) / found.of_nouns.sum(),
+            (is_missed * found.of_nouns[found.likeliest_nouns]).max(1),
+            nouns.max(1),
+            unit(weighted) @ found.centred,
+            np.array([first_name * any(holds(words, form) for form in forms) for words in captions]),
+            np.broadcast_to(of_picture, (len(tokens), len(of_picture))),
         ]
-        return Evidence(words, tokens, lengths, torch.stack(of_captions, dim=1))
+        return Measures(tokens, of_words, of_captions)
 
-    def _likelihoods(self, model: Proposer, scene: Scene, captions: Sequence[Sequence[str]]) -> Tensor:
-        """(R, T, 2) The log-probability of each word's token, and that of the likeliest token in its place."""
-        offer = Offer.of(scene, self._weights)
-        phrases = [
-            token
-            for token in offer.tokens[model.common :].tolist()
-            if self._shortlister.first_phrase <= token < len(self._vocabulary)
-        ]
-        tokenise = Tokeniser(self._vocabulary, offer.names, phrases if model.says_phrases else ())
-        read = [tokenise(words) for words in captions]
-        tokens, places = padded([[*own, END] for own, _ in read]), padded([[*at, len(own)] for own, at in read])
-        columns, tree = offer.columns(model), PrefixTree.of([own for own, _ in read])
-        following = model.after_prefixes(columns, tree, offer.start(model)).log_softmax(1)  # (P, S)
-        targets = model.targets(columns, tokens)
-        own = following[tree.paths, targets] - UNKNOWN_SHARE * (targets == UNKNOWN)
-        both = torch.stack([own.clamp(min=MIN_LOG_PROBABILITY), following.amax(1)[tree.paths]], dim=2)
-        return both.gather(1, places[..., None].expand(-1, -1, 2))
+    def _likelihoods(self, model: Int8Proposer, scene: Scene, captions: Sequence[Sequence[str]]) -> np.ndarray:
+        """(R, T, any number), of which the first is each word's log-probability."""
+        return self._reading(model, scene).closed(captions)
 
-    def _phrases(self, words: Sequence[str]) -> list[int]:
-        """For each word, the phrase of the vocabulary that it opens, or 0."""
-        index = self._vocabulary.index
-        spans = (
-            [" ".join(words[start : start + size]) for size in (2, 3) if start + size <= len(words)]
-            for start in range(len(words))
-        )
-        return [*(next((index[span] for span in own if span in index), 0) for own in spans), 0]
-
-    def _objects(self, scene: Scene, offer: Offer, captions: Sequence[Sequence[str]]) -> Tensor:
-        """(R, T, 4) Where a word is in an object's name: one, and that object's probability, match, and words."""
-        matches, best, known = scene.object_matches, float(scene.object_matches.max()), {}
-        if (detection := scene.detection) and detection.taught:
-            forms = (detection.category.name, detection.category.plural)
-            known = {words_of(form): [1, detection.probability, 0, len(words_of(form)) > 1] for form in forms}
-        is_taught, rows, steps = bool(known), [], 1 + max(map(len, captions))
-        for words in captions:
-            row: list[list[float]] = []
-            while (start := len(row)) < len(words):
-                longest = MAX_NAME_WORDS if is_taught else self._longest.get(words[start], 0)
-                spans = (tuple(words[start : start + size]) for size in range(longest, 0, -1))
-                span = next((span for span in spans if span in known or span in self._categories), ())
-                if span and span not in known:
-                    senses = self._categories[span]
-                    known[span] = [
-                        1,
-                        float(scene.object_probabilities[senses].max()),
-                        float(matches[senses].max()) - best,
-                        len(span) > 1,
-                    ]
-                row += [known[span]] * len(span) if span else [[0] * 4]
-            rows.append(row + [[0] * 4] * (steps - len(row)))
-        return torch.tensor(rows, dtype=torch.float)
+    def _reading(self, model: Int8Proposer, scene: Scene) -> Likelihoods:
+        return scene.once(model, lambda: Likelihoods(model, Offer.of(scene, self._weights)))
 
 
-def padded(rows: Sequence[Sequence[int]]) -> Tensor:
-    longest = max(map(len, rows))
-    return torch.tensor([[*row, *[END] * (longest - len(row))] for row in rows])
+def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Of two matrices. NumPy's own would wake another pool of threads, which then spins on the backbone's cores."""
+    return (torch.from_numpy(left) @ torch.from_numpy(right).double()).numpy()
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Along the last axis. Zeros stay as they are."""
+    return vectors / np.sqrt(np.einsum("...d,...d", vectors, vectors))[..., None].clip(1e-12)

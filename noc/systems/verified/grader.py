@@ -66,7 +66,8 @@ class Grader(CheckpointedModule):
         mask, steps = evidence.mask[..., None], evidence.tokens.shape[1]
         whole = _standardised(evidence.captions, self.caption_moments)
         distinct, places = evidence.tokens.unique(return_inverse=True)
-        meanings = dropout(MEANING_SCALE * self.meaning(vectors[distinct])[places], MEANING_DROPOUT, self.training)
+        meanings = self.meaning(vectors[distinct].type_as(whole))[places]
+        meanings = dropout(MEANING_SCALE * meanings, MEANING_DROPOUT, self.training)
         inputs = [_standardised(evidence.words, self.word_moments), meanings, whole[:, None].expand(-1, steps, -1)]
         words = gelu(self.word_layer(torch.cat(inputs, dim=2))) * mask  # (R, T, hidden)
         windows = nn.functional.pad(words, (0, 0, 1, 2)).unfold(1, 4, 1).flatten(2)

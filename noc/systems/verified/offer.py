@@ -2,44 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from functools import cached_property
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from noc.decoding.diverse import Bans
-from noc.decoding.grammar import SKIN_COLOURS
 from noc.perception.categories import Category
 from noc.perception.scene import Scene
 from noc.perception.vocabulary import Vocabulary
 from noc.systems.base import WeightsFolder
-from noc.systems.compositional.phrases import CROWD, PERSON
-from noc.systems.verified.proposer import ANY_SOURCE, Columns, Proposer, State
-from noc.systems.verified.shortlist import Shortlist, Shortlister, WordTable
-from noc.text import COLOURS, COMMA, PEOPLE, STOP_WORDS, caption_words
+from noc.systems.verified.bans import ShortlistBans
+from noc.systems.verified.int8_proposer import Conditioned, Int8Proposer
+from noc.systems.verified.shortlist import NAMES, Shortlist, Shortlister, WordTable
 
 WORDS_FILE = "words.safetensors"
-MAY_RECUR = STOP_WORDS | COLOURS | {COMMA}
-PERSONAL = PEOPLE | PERSON | CROWD | {"face", "faces", "skin", "male", "female", "males", "females"}
 
 
 def load_shortlister(weights: WeightsFolder) -> Shortlister:
     assert weights.perception.zero_shot
-    return Shortlister(
-        WordTable.load(weights.path / WORDS_FILE), weights.vocabulary, weights.perception.zero_shot.objects
-    )
-
-
-@lru_cache(maxsize=50_000)
-def words_of(text: str) -> tuple[str, ...]:
-    return tuple(caption_words(text)) or (text,)
-
-
-@lru_cache(maxsize=50_000)
-def _stems(text: str) -> frozenset[str]:
-    """Its content words, in a form that the singular and the plural share."""
-    return frozenset(word.removesuffix("s").removesuffix("e") for word in words_of(text) if word not in MAY_RECUR)
+    table = WordTable.load(weights.path / WORDS_FILE)
+    if not table.config["neighbours"]:
+        table.find_neighbours(weights.vocabulary)
+    return Shortlister(table, weights.vocabulary, weights.perception.zero_shot.objects)
 
 
 @dataclass(frozen=True)
@@ -51,8 +35,9 @@ class Offer:
     names: Sequence[Category]
     mistaken: Sequence[bool]
     """For each name, whether it would call a person an animal or a plant."""
-    _columns: dict[Proposer, Columns] = field(default_factory=dict, init=False, repr=False)
-    _starts: dict[Proposer, State] = field(default_factory=dict, init=False, repr=False)
+    common: int
+    """How many of the columns are the common words."""
+    _given: dict[Int8Proposer, Conditioned] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, scene: Scene, weights: WeightsFolder) -> "Offer":
@@ -78,56 +63,48 @@ class Offer:
         )
         mistaken = [detectors.is_mistaken_person(name, scene.concept_logits) for name in names]
         mistaken[0] &= not detection
-        return cls(shortlister.vocabulary, shortlist, names, mistaken)
+        return cls(shortlister.vocabulary, shortlist, names, mistaken, shortlister.common)
 
-    def start(self, model: Proposer) -> State:
-        """The state, for one row, from which `model` reads a caption in no particular style."""
-        if model not in self._starts:
-            self._starts[model] = model.begin(self.columns(model), torch.tensor([ANY_SOURCE]), torch.tensor([0]))
-        return self._starts[model]
-
-    def columns(self, model: Proposer) -> Columns:
-        """The shortlist as `model` reads it, for its search and for the verifier alike."""
-        if model not in self._columns:
-            self._columns[model] = model.columns(self.shortlist)
-        return self._columns[model]
+    def given_to(self, proposer: Int8Proposer) -> Conditioned:
+        """For its search and for the verifier alike."""
+        if proposer not in self._given:
+            self._given[proposer] = Conditioned(proposer, self.shortlist)
+        return self._given[proposer]
 
     @cached_property
-    def tokens(self) -> Tensor:
+    def tokens(self) -> np.ndarray:
         """(S,)"""
-        return self.shortlist.tokens(len(self.vocabulary))[0]
+        return self.shortlist.tokens(len(self.vocabulary))[0].numpy()
+
+    @cached_property
+    def column_of(self) -> np.ndarray:
+        """(V + 2 N,) For each token, or -1."""
+        columns = np.full(len(self.vocabulary) + 2 * NAMES, -1)
+        columns[self.tokens] = np.arange(len(self.tokens))
+        return columns
 
     @cached_property
     def texts(self) -> list[str]:
         """Of each column."""
-        words = self.vocabulary.decode(self.tokens[: self.shortlist.names.start].tolist())
-        return [*words, *(name.name for name in self.names), *(name.plural for name in self.names)]
+        words = self.vocabulary.decode(self.tokens[self.common : self.shortlist.names.start].tolist())
+        names = [*(name.name for name in self.names), *(name.plural for name in self.names)]
+        return [*self.vocabulary.words[: self.common], *words, *names]
+
+    @property
+    def phrases(self) -> list[int]:
+        """Their tokens."""
+        detected = self.tokens[self.common : self.shortlist.names.start].tolist()
+        return [token for token in detected if " " in self.vocabulary.words[token]]
 
     @cached_property
-    def suppressed(self) -> Tensor:
+    def suppressed(self) -> np.ndarray:
         """(S,) The words that are never generated, phrases that give a person's colour, and the mistaken names."""
-        suppressed = self.vocabulary.suppressed[self.shortlist.entries[0].long()]
-        for column, words in enumerate(map(words_of, self.texts)):
-            if len(words) > 1 and any(
-                first in SKIN_COLOURS and second in PERSONAL for first, second in pairwise(words)
-            ):
-                suppressed[column] = True
-        suppressed[self.shortlist.names] = torch.tensor(self.mistaken).repeat(2)
+        suppressed = self.vocabulary.suppressed.numpy()[self.shortlist.entries[0].numpy()]
+        suppressed[self.bans.coloured_people] = True
+        suppressed[self.shortlist.names] = np.tile(self.mistaken, 2)
         return suppressed
 
     @cached_property
-    def bans(self) -> Bans:
-        """No content word is said twice, and no colour stands before a person."""
-        holders: dict[str, list[int]] = {}
-        for column, text in enumerate(self.texts):
-            for stem in _stems(text):
-                holders.setdefault(stem, []).append(column)
-        size = len(self.texts)
-        ever = torch.zeros(size, size, dtype=torch.bool)
-        ever.view(-1)[[one * size + other for same in holders.values() for one in same for other in same]] = True
-        colours = [column for column, text in enumerate(self.texts) if words_of(text)[-1] in SKIN_COLOURS]
-        directly = torch.eye(size, dtype=torch.bool)
-        people = torch.tensor([words_of(text)[0] in PERSONAL for text in self.texts])
-        people[self.shortlist.names] |= torch.tensor([name.group == "person" for name in self.names]).repeat(2)
-        directly[colours] |= people
-        return Bans(ever, directly)
+    def bans(self) -> ShortlistBans:
+        names = enumerate([*self.names, *self.names], self.shortlist.names.start)
+        return ShortlistBans(self.texts, self.common, [column for column, name in names if name.group == "person"])

@@ -1,20 +1,18 @@
 """A language model over a picture's shortlist, with tied embeddings. Each system has its own kind."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, embedding
 
-from noc.backbones.int8.layers import quantise_layers
+from noc.backbones.int8.graph import Graph
 from noc.decoding.search import BANNED
 from noc.perception.checkpointed import CheckpointedModule
 from noc.perception.vocabulary import UNKNOWN
 from noc.systems.novel.model import OUTPUT_SCALE, scale_input
-from noc.systems.verified.prefix_tree import PrefixTree
 from noc.systems.verified.shortlist import NAME_KINDS, NAMES, Shortlist
 
 State = tuple[Tensor, ...]
@@ -40,6 +38,8 @@ class Columns:
     """(B, S)"""
     evidence: Tensor
     """(B, CHANNELS, S)"""
+    point: Tensor | None
+    """(B, E) Its product with a word's embedding is added to the concept detector's logit."""
 
     @property
     def probabilities(self) -> Tensor:
@@ -55,6 +55,13 @@ class Proposer(CheckpointedModule, ABC):
 
     says_phrases: bool
     """Whether a detected phrase is a token of its own."""
+    state_names: tuple[str, ...]
+    """Of the tensors of its `State`, which open with the LSTM's `output` and `cell`, and its input's `context`."""
+    starting_layers: tuple[str, ...]
+    """The large layers that `begin` uses."""
+    lstm: nn.LSTM
+    mix: nn.Linear
+    project: nn.Linear
     prior: Tensor
     """(V,) The concept detector's."""
     content: Tensor
@@ -96,23 +103,24 @@ class Proposer(CheckpointedModule, ABC):
         """The first state of R rows, from their `sources` (R,) and whether their features are `pseudo` (R,)."""
 
     @abstractmethod
-    def read(
-        self, columns: Columns, tokens: Tensor, state: State, tree: PrefixTree | None = None
-    ) -> tuple[Tensor, Tensor, State]:
-        """After each of `tokens` (R, T): the LSTM's output (R, T, H) and a point (R, T, E); and the last state.
+    def read(self, columns: Columns, tokens: Tensor, state: State) -> tuple[Tensor, Tensor, State]:
+        """After each of `tokens` (R, T): the LSTM's output (R, T, H) and a point (R, T, E); and the last state."""
 
-        With a `tree`, the one row of `tokens` is the tree's, and the state that is given back is of no use.
+    @abstractmethod
+    def mixed_in_graph(self, op: Graph, output: str, said: Callable[[], str]) -> tuple[str, ...]:
+        """One step of `read` for serving, from the LSTM's `output` (R, H) to what `project` reads beside it.
+
+        The graph's inputs are `tokens` (R,) and the state, by name. A model that keeps what was `said` gives that too.
         """
 
-    @classmethod
-    def load_for_serving(cls, path: Path) -> Self:
-        model = cls.load(path)
-        quantise_layers(model)
-        return model.eval()
+    def visual_point(self, shortlist: Shortlist) -> Tensor | None:
+        """(B, E) See `Columns.point`. A model that never sees the picture has none."""
+        return None
 
-    def visual_logits(self, shortlist: Shortlist, own_vectors: Tensor) -> Tensor:
-        """(B, S) The log-odds that a caption of the picture holds each column."""
-        return shortlist.logits.float()
+    def word_evidence(self, words: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """The first two channels of evidence, from the `logits` that a caption of the picture holds the `words`."""
+        content = self.content[words]
+        return (logits - self.prior[words]) * content, logits.sigmoid() * content
 
     def columns(self, shortlist: Shortlist) -> Columns:
         entries, names = shortlist.entries.long(), shortlist.names
@@ -125,13 +133,15 @@ class Proposer(CheckpointedModule, ABC):
         closed = ~shortlist.available
         if not self.says_phrases:
             closed = closed | (entries >= self.config["first_phrase"])
-        logits, content = self.visual_logits(shortlist, own), self.content[entries]
+        point, logits = self.visual_point(shortlist), shortlist.logits.float()
+        if point is not None:
+            logits = logits + torch.cat([point @ self.embedding[: self.common].T, (own @ point[..., None])[..., 0]], 1)
         of_names = torch.zeros_like(logits)
         of_names[:, names] = shortlist.name_probabilities.repeat(1, 2)
         name_logits = torch.zeros_like(logits)
         name_logits[:, names] = of_names[:, names].logit(NAME_EPSILON)
-        evidence = [(logits - self.prior[entries]) * content, logits.sigmoid() * content, name_logits, of_names]
-        return Columns(shortlist, own, biases.masked_fill(closed, BANNED), torch.stack(evidence, dim=1))
+        evidence = torch.stack([*self.word_evidence(entries, logits), name_logits, of_names], dim=1)
+        return Columns(shortlist, own, biases.masked_fill(closed, BANNED), evidence, point)
 
     def weighted_sum(self, columns: Columns, weights: Tensor) -> Tensor:
         """(B, K, E) Sums of the columns' embeddings, by `weights` (B, K, S)."""
@@ -149,23 +159,12 @@ class Proposer(CheckpointedModule, ABC):
 
     def forward(self, columns: Columns, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         """The logits (R, T, S) of what follows each of `tokens` (R, T), and the last state."""
-        logits, _, state = self.with_visual_term(columns, tokens, state)
-        return logits, state
-
-    def after_prefixes(self, columns: Columns, tree: PrefixTree, state: State) -> Tensor:
-        """(P, S) The logits of what follows each prefix, for one picture and from the `state` of one row."""
-        return self.with_visual_term(columns, tree.tokens[None], state, tree)[0][0]
-
-    def with_visual_term(
-        self, columns: Columns, tokens: Tensor, state: State, tree: PrefixTree | None = None
-    ) -> tuple[Tensor, Tensor, State]:
-        """As `forward`, with the part (R, T, S) of the logits that is the visual evidence."""
-        outputs, points, state = self.read(columns, tokens, state, tree)
+        outputs, points, state = self.read(columns, tokens, state)
         points = OUTPUT_SCALE * points
         own = columns.own_vectors.squeeze(0).mT
         language = torch.cat([points @ self.embedding[: self.common].T, points @ own], dim=2)
         visual = self.channel_weights(outputs) @ columns.evidence.squeeze(0)
-        return language + visual + columns.biases[:, None], visual, state
+        return language + visual + columns.biases[:, None], state
 
     def targets(self, columns: Columns, tokens: Tensor) -> Tensor:
         """(R, T) The column of each of `tokens` (R, T). The unknown word's stands for all outside the shortlist."""
@@ -174,15 +173,7 @@ class Proposer(CheckpointedModule, ABC):
         return torch.where(tokens < self.common, tokens, torch.where(found, self.common + places, UNKNOWN))
 
 
-def run_lstm(
-    lstm: nn.LSTM, inputs: Tensor, output: Tensor, cell: Tensor, tree: PrefixTree | None = None
-) -> tuple[Tensor, Tensor, Tensor]:
+def run_lstm(lstm: nn.LSTM, inputs: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The outputs (R, T, H) for `inputs` (R, T, any size), and the last `output` and `cell`, each (R, H)."""
-    if tree:
-        levels = []
-        for level, parents in zip(inputs[0, :, None].split(list(map(len, tree.parents))), tree.parents, strict=True):
-            _, output, cell = run_lstm(lstm, level, output[parents], cell[parents])
-            levels.append(output)
-        return torch.cat(levels)[None], output, cell
     outputs, (output, cell) = lstm(inputs, (output[None].contiguous(), cell[None].contiguous()))
     return dropout(outputs, DROPOUT, lstm.training), output[0], cell[0]

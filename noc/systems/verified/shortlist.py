@@ -6,6 +6,7 @@ singular and in the plural. A token is a word's or a phrase's id in the vocabula
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Self
 
 import torch
@@ -22,6 +23,7 @@ from noc.text import caption_words
 RARE_WORDS = 40
 PHRASES = 8
 NAMES = 3
+NEIGHBOURS = 20
 GROUPS = ("animal", "artifact", "food", "plant", "person", "object", "other")
 NAME_KINDS = 3 * len(GROUPS)
 """For each group: a name that takes "a", one that takes nothing, and a plural."""
@@ -35,12 +37,23 @@ class WordTable(CheckpointedModule):
     centre: Tensor
     projection: Tensor
     """(D, E)"""
+    neighbours: Tensor
+    """(V, any number) For each entry, the words whose vectors are nearest."""
 
-    def __init__(self, words: int, features: int, dimensions: int, common: int) -> None:
-        super().__init__(words=words, features=features, dimensions=dimensions, common=common)
+    def __init__(self, words: int, features: int, dimensions: int, common: int, neighbours: int = 0) -> None:
+        super().__init__(words=words, features=features, dimensions=dimensions, common=common, neighbours=neighbours)
         self.register_buffer("vectors", torch.zeros(words, features))
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("projection", torch.zeros(features, dimensions))
+        if neighbours:
+            self.register_buffer("neighbours", torch.zeros(words, neighbours, dtype=torch.int32))
+
+    def find_neighbours(self, vocabulary: Vocabulary) -> None:
+        """It takes seconds, so the file keeps them."""
+        words = self.vectors[: sum(" " not in word for word in vocabulary.words)]
+        nearest = [(rows @ words.T).topk(min(1 + NEIGHBOURS, len(words))).indices for rows in self.vectors.split(1000)]
+        self.register_buffer("neighbours", torch.cat(nearest)[:, 1:].int())
+        self.config["neighbours"] = self.neighbours.shape[1]
 
     def embed(self, centred: Tensor) -> Tensor:
         """(..., E) Unit vectors, from `centred` text embeddings (..., D)."""
@@ -129,7 +142,12 @@ class Shortlister:
 def name_forms(names: Sequence[Category]) -> list[tuple[str, ...]]:
     """The words of each name's singular, and then those of each plural."""
     forms = [*(name.name for name in names), *(name.plural for name in names)]
-    return [tuple(caption_words(form)) or (form,) for form in forms]
+    return list(map(words_of, forms))
+
+
+@lru_cache(maxsize=50_000)
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(caption_words(text)) or (text,)
 
 
 def _kinds(names: Sequence[Category]) -> list[int]:

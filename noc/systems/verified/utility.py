@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import add
 
 import torch
 from torch import Tensor
@@ -14,7 +15,8 @@ from noc.systems.verified.candidates import Items, Naming
 from noc.systems.verified.evidence import Evidence
 from noc.systems.verified.grader import Grades
 
-NGRAMS = (1, 2, 3)
+NGRAMS = 3
+"""The longest."""
 STOP_WORD_RARITY, MAX_WORD_RARITY, MAX_RARITY = 0.3, 6, 7
 FORCED = 100
 
@@ -94,18 +96,20 @@ class Consensus:
 
     def __call__(self, captions: Sequence[Sequence[str]], references: Sequence[int]) -> Tensor:
         """(R,) Each caption's mean cosine with those at the places `references`."""
-        vectors, mean = [self._vector(words) for words in captions], Counter[tuple[str, ...]]()
+        vectors, mean = [self._vector(words) for words in captions], Counter[Hashable]()
         for place in references:
             mean.update(vectors[place])
-        sums = [sum(weight * mean[ngram] for ngram, weight in vector.items()) for vector in vectors]
-        return torch.tensor(sums) / max(1, len(references)) / len(NGRAMS)
+        sums = [sum(vector[ngram] * mean[ngram] for ngram in vector if ngram in mean) for vector in vectors]
+        return torch.tensor(sums) / max(1, len(references)) / NGRAMS
 
-    def _vector(self, words: Sequence[str]) -> Mapping[tuple[str, ...], float]:
-        rarities = [self._rarities.get(word, MAX_WORD_RARITY) for word in words]
-        vector: dict[tuple[str, ...], float] = {}
-        for size in NGRAMS:
-            starts = range(len(words) - size + 1)
-            weights = {tuple(words[i : i + size]): min(MAX_RARITY, sum(rarities[i : i + size])) for i in starts}
+    def _vector(self, words: Sequence[str]) -> Mapping[Hashable, float]:
+        own = [self._rarities.get(word, MAX_WORD_RARITY) for word in words]
+        vector: dict[Hashable, float] = {}
+        ngrams: Sequence[Hashable] = words
+        rarities = own
+        for size in range(1, NGRAMS + 1):
+            weights = dict(zip(ngrams, [one if one < MAX_RARITY else MAX_RARITY for one in rarities], strict=True))
             norm = math.hypot(*weights.values())
             vector |= {ngram: weight / norm for ngram, weight in weights.items()}
+            ngrams, rarities = list(zip(ngrams, words[size:], strict=False)), list(map(add, rarities, own[size:]))
         return vector

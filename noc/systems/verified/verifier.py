@@ -14,11 +14,10 @@ from noc.systems.base import Sentences, WeightsFolder, Writer
 from noc.systems.verified.candidates import Naming, Proposal, propose, spelled
 from noc.systems.verified.evidence import MODELS, Evidence, EvidenceReader
 from noc.systems.verified.grader import Grader, Grades
-from noc.systems.verified.offer import Offer, load_shortlister, words_of
-from noc.systems.verified.open_evidence import OpenEvidenceReader
-from noc.systems.verified.proposer import Proposer
-from noc.systems.verified.quality import QUALITY_FILE, QualityEstimator
-from noc.systems.verified.shortlist import NAMES
+from noc.systems.verified.int8_proposer import Int8Proposer
+from noc.systems.verified.offer import Offer, load_shortlister
+from noc.systems.verified.review import Reviewer
+from noc.systems.verified.shortlist import NAMES, words_of
 from noc.systems.verified.utility import Consensus, Subject, Utility
 from noc.text import sentence
 
@@ -38,18 +37,6 @@ class Verifier:
         """Each caption is a list of words, as `caption_words` gives them."""
         evidence = self._read(scene, captions)
         return evidence, self._grader(evidence, self._vectors)
-
-
-class Reviewer:
-    """As `Verifier`, with the quality estimator, which is slower and can read anyone's caption."""
-
-    def __init__(self, weights: WeightsFolder) -> None:
-        self._read, self._vectors = weights.shared(OpenEvidenceReader), weights.shared(load_shortlister).table.vectors
-        self._estimator = QualityEstimator.load(weights.path / QUALITY_FILE)
-
-    def __call__(self, scene: Scene, captions: Sequence[Sequence[str]]) -> tuple[Evidence, Grades]:
-        evidence = self._read(scene, captions)
-        return evidence, self._estimator(evidence, self._vectors)
 
 
 @dataclass(frozen=True)
@@ -72,7 +59,7 @@ class VerifiedWriter(Writer):
     def __init__(
         self,
         weights: WeightsFolder,
-        load: Callable[[WeightsFolder], Proposer],
+        load: Callable[[WeightsFolder], Int8Proposer],
         utility: Utility,
         naming: Naming = "preferred",
     ) -> None:
@@ -80,7 +67,7 @@ class VerifiedWriter(Writer):
         self._weights, self._utility, self._naming = weights, utility, naming
         self._proposer = weights.shared(load)
         self._verifier, self._reviewer = weights.shared(Verifier), weights.shared(Reviewer)
-        self._model, self._consensus = MODELS.index(load), Consensus(weights.vocabulary, self._proposer.prior)
+        self._model, self._consensus = MODELS.index(load), Consensus(weights.vocabulary, self._proposer.model.prior)
 
     def sentences(self, scene: Scene) -> Sentences:
         return self.ranking(scene).sentences
@@ -91,7 +78,9 @@ class VerifiedWriter(Writer):
         # A longer name has its last word's evidence too, which would make any bear a likely "brown bear".
         is_word = torch.tensor([len(words_of(text)) == 1 for text in offer.texts])
         is_word[: offer.shortlist.names.start] = True
-        probabilities = of_names.maximum(of_words * is_word) * (~offer.suppressed & (given.biases[0] > BANNED / 2))
+        probabilities = of_names.maximum(of_words * is_word) * (
+            ~torch.from_numpy(offer.suppressed) & (given.biases[0] > BANNED / 2)
+        )
         values, columns = probabilities[:-NAMES].topk(CONCEPTS)  # Without the names' plurals.
         found = zip(values.tolist(), columns.tolist(), strict=True)
         return [
@@ -128,8 +117,8 @@ class VerifiedWriter(Writer):
         )
         terms["name"] = self._utility.of_naming(candidates, subject, naming)
         finalists = reduce(torch.add, terms.values()).argsort(descending=True, stable=True)[: self._utility.finalists]
-        _, reviewed = self._reviewer(scene, [captions[row] for row in finalists.tolist()])
-        terms["grade"][finalists] += self._utility.review * reviewed.good.sigmoid()
+        reviews = self._reviewer(scene, [captions[row] for row in finalists.tolist()])
+        terms["grade"][finalists] += self._utility.review * torch.tensor([one.good for one in reviews]).sigmoid()
         terms["name"][finalists] *= self._utility.finalists_name
         scores = reduce(torch.add, terms.values())
         order = scores.argsort(descending=True, stable=True).tolist()

@@ -92,6 +92,7 @@ class ProposerData:
         variances, axes = torch.linalg.eigh(table.vectors.T @ table.vectors)
         kept = (axes * variances.clamp(min=1e-3) ** -0.25).flip(1)[:, : recipe.dimensions]
         table.projection = pad(kept, (0, recipe.dimensions - kept.shape[1]))
+        table.find_neighbours(self.vocabulary)
         return table
 
     @cached_property

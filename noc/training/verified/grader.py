@@ -9,10 +9,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from noc.progress import track
 from noc.systems.base import WeightsFolder
-from noc.systems.verified.evidence import MAX_WORDS, Evidence, EvidenceReader
+from noc.systems.verified.evidence import Evidence, EvidenceReader
 from noc.systems.verified.grader import Grader, Grades
 from noc.systems.verified.offer import load_shortlister
 from noc.systems.verified.verifier import GRADER_FILE
+from noc.systems.verified.word_traits import MAX_WORDS
 from noc.text import caption_words
 from noc.training.loop import TrainingRun, optimise, steps_for
 from noc.training.verified.grades import UNLABELLED, GradedCaption

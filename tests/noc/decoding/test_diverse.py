@@ -1,20 +1,32 @@
 from itertools import combinations, pairwise
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noc.decoding.diverse import Bans, DiverseSearch
+from noc.decoding.diverse import DiverseSearch
 from noc.decoding.search import BANNED
 from noc.perception.vocabulary import END
 
 
-def search(table, biases=None, bans=None, **settings):
+def bans_of(ever, directly):
+    """From two masks (S, S)."""
+    return SimpleNamespace(
+        ever=lambda column: ever[column].nonzero()[:, 0].tolist(),
+        directly=lambda column: directly[column].nonzero()[:, 0].tolist(),
+    )
+
+
+def search(table, biases=None, **settings):
     """Over a bigram model, whose `table` has the probability of each column after each."""
     none = torch.zeros_like(table, dtype=torch.bool)
     biases = torch.zeros(1, len(table)) if biases is None else biases
-    return DiverseSearch(**settings)(lambda last, _: table[last].log(), biases, bans or Bans(none, none))
+    return DiverseSearch(**settings)(
+        lambda last, _: table[last].log().numpy(), biases.float().numpy(), bans_of(none, none)
+    )
 
 
 def test_each_group_follows_its_own_biases():
@@ -41,14 +53,14 @@ def test_hypotheses_keep_the_bans_and_have_their_own_scores_under_a_model_with_m
     table, biases = torch.randn(7, 7, 7).log_softmax(2), torch.randn(3, 7)
     ever, directly = torch.rand(2, 7, 7) < 0.2
     ever[:, END] = directly[:, END] = directly[END] = False
-    before = torch.full((3 * width,), END)
+    before = np.full(3 * width, END)
 
     def step(last, parents):
         nonlocal before
         following, before = table[before[parents], last], last
-        return following
+        return following.numpy()
 
-    groups = DiverseSearch(width, word_reward=0.5, min_end=-20)(step, biases, Bans(ever, directly))
+    groups = DiverseSearch(width, word_reward=0.5, min_end=-20)(step, biases.numpy(), bans_of(ever, directly))
     for own, group in zip(biases.tolist(), groups, strict=True):
         assert len({one.tokens for one in group}) == len(group) > 0
         assert all(first.score >= second.score for first, second in pairwise(group))

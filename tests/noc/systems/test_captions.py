@@ -236,6 +236,4 @@ def test_a_captions_evidence_is_the_same_alone_and_beside_its_longer_forms(capti
     read = captioner.weights.shared(EvidenceReader)
     together = read(scene, captions)
     for row, words in enumerate(captions):
-        torch.testing.assert_close(
-            together.words[row, : len(words) + 1], read(scene, [words]).words[0], atol=0.05, rtol=0
-        )
+        torch.testing.assert_close(together.words[row, : len(words) + 1], read(scene, [words]).words[0], atol=0, rtol=0)

@@ -76,8 +76,8 @@ def test_a_captions_evidence_does_not_depend_on_the_others(captioner, cat):
     together = read(cat, captions)
     for row, words in enumerate(captions):
         alone = read(cat, [words])
-        torch.testing.assert_close(together.words[row, : len(words) + 1], alone.words[0], atol=0.05, rtol=0)
-        torch.testing.assert_close(together.captions[row], alone.captions[0], atol=0.05, rtol=0)
+        torch.testing.assert_close(together.words[row, : len(words) + 1], alone.words[0], atol=0, rtol=0)
+        torch.testing.assert_close(together.captions[row], alone.captions[0], atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -117,8 +117,7 @@ def test_the_review_decides_among_the_best_three_candidates_alone(captioner, pho
 
     def ranked(logits):
         def fixed(scene, captions):
-            evidence, grades = review(scene, captions)
-            return evidence, replace(grades, good=torch.tensor(logits))
+            return [replace(one, good=good) for one, good in zip(review(scene, captions), logits, strict=True)]
 
         monkeypatch.setattr(writer, "_reviewer", fixed)
         return writer.sentences(captioner.weights.perception.scene(features))

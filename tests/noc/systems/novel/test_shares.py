@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,7 +8,7 @@ from noc.perception.vocabulary import END
 from noc.systems.novel.proposer import NocProposer
 from noc.systems.novel.shares import picture_share, word_choices
 from noc.systems.verified.candidates import propose
-from tests.noc.systems.verified.support import VOCABULARY, offer_of, random_proposer
+from tests.noc.systems.verified.support import VOCABULARY, offer_of, random_proposer, served_in_fp32
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ def test_what_is_read_from_the_search_is_what_the_model_gives_for_the_sentence_a
     torch.manual_seed(seed)
     model, offer = random_proposer(NocProposer, spread=0.15), offer_of("teddy bear", "okapi", "dog")
     model.bias += 2 * VOCABULARY.mask(["<end>", "black", "wooden", "fat"])
-    proposal, struck_out, rivals = propose(model, offer, naming), 0, 0
+    proposal, struck_out, rivals = propose(served_in_fp32(model), offer, naming), 0, 0
     for candidate in proposal.candidates:
         choices, (group, chosen) = word_choices(proposal, offer, candidate), proposal.origin(candidate)
         assert tuple(choice.word.replace("an", "a") for choice in choices if choice.kept) == tuple(
@@ -31,8 +32,11 @@ def test_what_is_read_from_the_search_is_what_the_model_gives_for_the_sentence_a
         )
         source = torch.tensor([[2, 1, 2][group]])
         state = model.begin(proposal.columns, source, torch.zeros_like(source))
-        logits, visual, _ = model.with_visual_term(proposal.columns, offer.tokens[[END, *chosen]][None], state)
-        both, language = logits[0].softmax(1), (logits - visual)[0].softmax(1)
+        tokens, unseen = torch.tensor(offer.tokens[[END, *chosen]])[None], 0 * proposal.columns.evidence
+        both, language = (
+            model(columns, tokens, state)[0][0].softmax(1)
+            for columns in (proposal.columns, replace(proposal.columns, evidence=unseen))
+        )
         for place, (choice, column) in enumerate(zip(choices, chosen, strict=True)):
             expected = float(both[place, column]), float(language[place, column])
             assert (choice.probability, choice.language_probability) == pytest.approx(expected, abs=1e-4)

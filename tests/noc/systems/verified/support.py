@@ -1,5 +1,8 @@
 """A small vocabulary, its shortlists, and proposers with random weights."""
 
+import copy
+
+import pytest
 import torch
 from torch.nn.functional import normalize
 
@@ -7,6 +10,7 @@ from noc.backbones.siglip2 import THRESHOLDS
 from noc.perception.categories import Category
 from noc.perception.objects import ObjectDetector
 from noc.perception.vocabulary import SPECIAL, Vocabulary
+from noc.systems.verified.int8_proposer import Int8Proposer
 from noc.systems.verified.offer import Offer
 from noc.systems.verified.shortlist import Shortlister, WordTable
 
@@ -42,7 +46,7 @@ def offer_of(*names, mistaken=(False,) * 3, vocabulary=VOCABULARY):
     categories = [CATEGORIES[name] for name in names]
     features, logits = normalize(torch.randn(1, FEATURES)), torch.randn(1, len(vocabulary))
     shortlist = shortlister(vocabulary)(features, logits, torch.tensor([[0.6, 0.2, 0.1]]), rows, [categories])
-    return Offer(vocabulary, shortlist, categories, mistaken)
+    return Offer(vocabulary, shortlist, categories, mistaken, len(COMMON))
 
 
 def random_proposer(kind, vocabulary=VOCABULARY, spread=0.3):
@@ -52,3 +56,21 @@ def random_proposer(kind, vocabulary=VOCABULARY, spread=0.3):
         parameter.normal_(std=spread)
     model.content = vocabulary.content
     return model
+
+
+def served(model):
+    return Int8Proposer(copy.deepcopy(model))
+
+
+def served_in_fp32(model):
+    """The same graph without its rounding, which would hide a small fault."""
+
+    def linear(op, rows, weight, bias=None):
+        product = op("MatMul", rows, weight.numpy().T)
+        return product if bias is None else op("Add", product, bias.numpy())
+
+    systems = ("verified.int8_proposer", "novel.proposer", "compositional.composer")
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("backbones.int8.layers", *(f"systems.{name}" for name in systems)):
+            patch.setattr(f"noc.{module}.int8_linear", linear)
+        return served(model)

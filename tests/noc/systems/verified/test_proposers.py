@@ -6,14 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from noc.decoding.search import BANNED
-from noc.perception.vocabulary import END, UNKNOWN, Vocabulary
+from noc.perception.vocabulary import UNKNOWN, Vocabulary
 from noc.systems.compositional.composer import Composer
 from noc.systems.novel.proposer import NocProposer
 from noc.systems.verified.candidates import propose, spelled, without_attributes
-from noc.systems.verified.prefix_tree import PrefixTree
-from noc.systems.verified.proposer import ANY_SOURCE
 from noc.systems.verified.shortlist import Shortlist
-from tests.noc.systems.verified.support import PHRASES, VOCABULARY, offer_of, random_proposer
+from tests.noc.systems.verified.support import PHRASES, VOCABULARY, offer_of, random_proposer, served
 
 KINDS = pytest.mark.parametrize("kind", [NocProposer, Composer])
 SEEDS = st.integers(0, 10_000)
@@ -64,7 +62,7 @@ def proposals(kind, offer, favourites, naming="free"):
     model = random_proposer(kind, offer.vocabulary, spread=0.05)
     model.bias += 6 * offer.vocabulary.mask([*favourites, "<end>"])
     model.name_kinds[:, 0] += 6 * ("<name>" in favourites)
-    candidates = propose(model, offer, naming).candidates
+    candidates = propose(served(model), offer, naming).candidates
     assert len(set(candidates)) == len(candidates) > 0
     return [" ".join(items).split() for items in candidates]
 
@@ -102,8 +100,12 @@ def test_no_colour_is_proposed_before_a_person_within_a_phrase():
 
 def test_no_colour_may_stand_before_the_name_of_a_kind_of_person():
     offer = offer_of("chef", "dog", "okapi")
-    after_black = offer.bans.directly[offer.texts.index("black"), offer.shortlist.names]
-    assert after_black.tolist() == [True, False, False] * 2
+    after_black = offer.bans.directly(offer.texts.index("black"))
+    assert [column in after_black for column in range(len(offer.texts))[offer.shortlist.names]] == [
+        True,
+        False,
+        False,
+    ] * 2
 
 
 @KINDS
@@ -113,7 +115,10 @@ def test_a_forced_name_is_said_by_a_model_that_would_leave_it_out(kind):
     model.name_kinds[:, 0] = -8
     model.bias[VOCABULARY.index["teddy bear"]] = -20
     named = [
-        [not {"teddy bear", "teddy bears"}.isdisjoint(items) for items in propose(model, offer, naming).candidates]
+        [
+            not {"teddy bear", "teddy bears"}.isdisjoint(items)
+            for items in propose(served(model), offer, naming).candidates
+        ]
         for naming in ("free", "forced")
     ]
     assert (any(named[0]), all(named[1])) == (False, True)
@@ -143,18 +148,3 @@ def test_words_are_spelled_as_the_captions_spell_them():
     spellings = {"christmas": "Christmas", "close up": "close-up", "t shirt": "T-shirt"}
     items = ("a", "close", "up", "of", "a", "christmas", "t", "shirt", "up", "close", "Irish setter")
     assert spelled(items, spellings) == ["a", "close-up", "of", "a", "Christmas", "T-shirt", "up", "close", items[-1]]
-
-
-@KINDS
-@settings(max_examples=8)
-@given(seed=SEEDS, rows=st.lists(st.lists(st.sampled_from([2, 9, 12, 21, 25]), max_size=5), min_size=1, max_size=6))
-def test_reading_each_prefix_once_equals_reading_every_row(kind, seed, rows):
-    torch.manual_seed(seed)
-    model, tree = random_proposer(kind), PrefixTree.of(rows)
-    offer = offer_of("dog", "okapi", "sheep")
-    columns, source = offer.columns(model), torch.tensor([ANY_SOURCE])
-    shared = model.after_prefixes(columns, tree, offer.start(model))
-    assert len(shared) == len({tuple(row[:end]) for row in rows for end in range(len(row) + 1)})
-    for row, path in zip(rows, tree.paths, strict=True):
-        alone, _ = model(columns, torch.tensor([[END, *row]]), model.begin(columns, source, torch.zeros(1)))
-        torch.testing.assert_close(shared[path[: len(row) + 1]], alone[0], atol=1e-3, rtol=1e-4)
