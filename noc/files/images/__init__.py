@@ -2,6 +2,7 @@
 
 import io
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ SUFFIXES = frozenset(
     f".{suffix}" for suffix in ("jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "webp", "gif", "tif", "tiff", "bmp")
 ) | {".avif", ".heic", ".heif", ".hif"}
 
+for plugin in ("Jpeg", "Png", "WebP", "Gif", "Tiff", "Bmp", "Avif"):  # `Image.init` would import forty more.
+    import_module(f"PIL.{plugin}ImagePlugin")
 pillow_heif.register_heif_opener()
 _budget = MemoryBudget(MAX_MEMORY)
 
@@ -109,7 +112,6 @@ def _decode(data: bytes, info: dict[str, Any], max_side: int) -> Photo:
 
 def _open(data: bytes) -> Image.Image:
     """Open it with its format's plugin. `Image.open` refuses a 200-megapixel photo unless a global limit is raised."""
-    Image.init()
     for name in FORMATS:
         factory, accepts = Image.OPEN[name]
         if accepts and accepts(data[:16]) is True:
