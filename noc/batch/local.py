@@ -5,8 +5,6 @@ from contextlib import closing
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from PIL import Image
-
 from noc.batch.jobs import Job, Models, Result, Setup
 from noc.startup import loading
 
@@ -33,7 +31,7 @@ class LocalRunner:
 
         captioner = self._captioner
         with loading():
-            captioner.records("", Image.new("RGB", (8, 8)))
+            captioner.load()
         self._is_loaded = True
         details = {"precision": captioner.weights.backbone.precision, "text reading": self._ocr or "off"}
         return Models(captioner.version, captioner.signature(), model_settings(captioner) | details)
@@ -41,7 +39,8 @@ class LocalRunner:
     def results(self, jobs: Iterable[Job]) -> Generator[Result, None, None]:
         with closing(results(self._captioner, jobs, self._setup.threshold, self._setup.batch_size)) as found:
             if not self._is_loaded:
-                with loading():  # Each model is read at its first use.
+                with loading():  # The first photo still makes some tables.
+                    self._captioner.load()
                     first = list(islice(found, 1))
                 self._is_loaded = True
                 yield from first

@@ -19,6 +19,7 @@ def caption(noc, photos, tmp_path, monkeypatch):
         return [Record(image=image, system="noc", model=f"noc-{captioner.version}", novel_words=[], **fields)]
 
     monkeypatch.setattr(Captioner, "records", records)
+    monkeypatch.setattr(Captioner, "load", lambda _: None)
     monkeypatch.setattr(Captioner, "features", lambda _, pictures: [None] * len(pictures))
     command = ["caption", photos["chelsea"], "--system", "noc", "--output", tmp_path / "out.jsonl"]
     return lambda *options: noc(*command, *options)[2]
