@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import gradio
 
+META_KERNELS = "torch._meta_registrations"
 GRADIO_POLL_SECONDS = {"sleep_when_free": 0.02, "progress_update_sleep_when_free": 0.1}
 
 
@@ -44,6 +45,30 @@ def import_inflect() -> ModuleType:
         import inflect
 
     return inflect
+
+
+def import_torch() -> None:
+    """Import PyTorch without its Python kernels for tensors that hold no data, which are a quarter of its import.
+
+    Captioning makes no such tensor. The kernels are imported ahead of the first library that does.
+    """
+    if "torch" in sys.modules:
+        return
+    sys.modules[META_KERNELS] = ModuleType(META_KERNELS)
+    try:
+        import torch
+    finally:
+        del sys.modules[META_KERNELS]
+    del torch._meta_registrations
+    sys.meta_path.insert(0, _MetaKernelsFirst())
+
+
+class _MetaKernelsFirst:
+    """A finder of modules that finds none, and is there to see an import coming."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in ("transformers", "torchvision", "torch._dynamo"):
+            import_module(META_KERNELS)
 
 
 def import_gradio() -> None:

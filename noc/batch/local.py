@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from noc.batch.jobs import Job, Models, Result, Setup
+from noc.patches import import_torch
 from noc.startup import loading
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ class LocalRunner:
 
     def __init__(self, setup: Setup) -> None:
         with loading():
+            import_torch()
             from noc.captioner import Captioner
             from noc.perception.ocr import ocr_version
 

@@ -12,6 +12,7 @@ from functools import cache, partial
 from noc.batch.jobs import Job, Models, Result, Runner, Setup
 from noc.batch.local import LocalRunner
 from noc.batch.pool import Task, WorkerPool
+from noc.patches import import_torch
 from noc.startup import loading
 from noc.systems.registry import SYSTEMS
 
@@ -74,6 +75,7 @@ def _prepare() -> None:
     threadpool_limits(1)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # As the command does.
     with loading():
+        import_torch()
         import torch
 
     torch.set_num_threads(1)  # It would follow MKL_NUM_THREADS first.

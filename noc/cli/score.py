@@ -11,6 +11,7 @@ from noc.cli.table_options import Column, Constant, Encoding
 from noc.files.images import ImageError, load_image
 from noc.files.pairs import read_pairs
 from noc.files.tables.options import TableOptions
+from noc.patches import import_torch
 from noc.progress import track
 from noc.startup import loading
 
@@ -38,6 +39,7 @@ def score(
         if pair.caption is not None:
             rows_of.setdefault(pair.picture, []).append(row)
     with loading():
+        import_torch()
         from noc.captioner import Captioner
 
         captioner = Captioner(weights, device=device, shipped_confidence=shipped_confidence, preload=False)

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from noc.errors import NocError
+from noc.patches import import_torch
 from noc.startup import loading
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class CaptionerOptions:
     shipped_confidence: bool
 
     def load(self) -> "Captioner":
+        import_torch()
         from noc.captioner import Captioner
 
         return Captioner(self.weights, device=self.device, shipped_confidence=self.shipped_confidence)

@@ -48,6 +48,18 @@ def test_inflect_is_imported_without_type_checks_and_typeguard_is_left_as_it_was
     assert (done.stdout, done.stderr) == ("geese True\n", "")
 
 
+def test_pytorchs_kernels_without_data_are_put_off_until_a_library_needs_them():
+    assert "from torch import _meta_registrations" in source_of("torch", "__init__.py"), "the patch no longer applies"
+    code = (
+        "import importlib.util, sys; from noc.patches import import_torch; import_torch(); import torch\n"
+        "print('torch._decomp' in sys.modules); importlib.util.find_spec('transformers')\n"
+        "empty = torch.empty(2, 3, device='meta')\n"
+        "print(*empty.nanmedian(1).values.shape)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert done.stdout == "False\n2\n"
+
+
 def test_gradio_is_imported_whole_without_opening_a_stub_and_is_left_as_it_was():
     assert callers(source_of("gradio", "component_meta.py"), "create_or_modify_pyi"), "Gradio no longer needs the patch"
     code = (
