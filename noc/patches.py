@@ -56,10 +56,10 @@ def import_torch() -> None:
         return
     sys.modules[META_KERNELS] = ModuleType(META_KERNELS)
     try:
-        import torch
+        torch = import_module("torch")  # By name, as studies use this file and may not depend on PyTorch.
     finally:
         del sys.modules[META_KERNELS]
-    del torch._meta_registrations
+    vars(torch).pop(META_KERNELS.removeprefix("torch."), None)
     sys.meta_path.insert(0, _MetaKernelsFirst())
 
 
