@@ -27,7 +27,10 @@ TITLE = "Novel Object Captioning"
 OWN_TABS = [folder_tab.TAB]
 MAX_VISITS = 200
 """Gradio keeps a copy of the page's state for each visit, and by default for 10,000 of them."""
-SIGN_IN = "This demo needs the server's API key. Give any name, and the key as the password."
+SIGN_IN = (  # Some browsers keep no cookie for a frame on another site, such as a Space's.
+    "This demo needs the server's API key. Give any name, and the key as the password. If this form comes back, "
+    '<a href="./" target="_blank" style="text-decoration: underline">open it in a tab of its own</a>.'
+)
 FOLDER = Path(__file__).parent
 SCRIPTS = ("requests.js", "photo-box.js", "tab-bar.js", "cards.js", "own-caption.js", "teaching.js", "visit.js")
 STYLES = ("demo.css", "compare.css", "explanation.css")
