@@ -18,11 +18,12 @@ import typer
 
 from noc.files.folders import find_pictures
 from noc.files.images import load_image
+from noc.systems.registry import DEFAULT_SYSTEMS
 
 MIN_SPEED_UP = 1.7
 MAX_GROWTH = 0.1
-MEMORY_SECONDS = 2
-"""Between readings, each of which takes some milliseconds of a core that is being timed."""
+READINGS = 8
+"""Of the memory, evenly spread over a run's photos. Each takes time from the cores that are being timed."""
 
 
 class Run(NamedTuple):
@@ -34,7 +35,7 @@ class Run(NamedTuple):
     steady: float
     """The same from the first record to the last."""
     megabytes: float
-    """The peak PSS of all its processes together, so that shared pages count once."""
+    """The highest PSS of all its processes together, so that shared pages count once."""
 
 
 def fill(folder: Path, sources: list[Path], count: int) -> Path:
@@ -56,23 +57,22 @@ def caption(folder: Path, cores: list[int]) -> Run:
     output, photos = folder.with_name(f"{folder.name}-{len(cores)}.jsonl"), len(list(folder.iterdir()))
     command = ["taskset", "-c", ",".join(map(str, cores)), sys.executable, "-m", "noc.cli", "caption", folder]
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    sizes: dict[int, float] = {}
-    peak, began = 0.0, time.perf_counter()
-    measured = began
+    times: dict[int, float] = {}
+    readings: list[float] = []
+    began = time.perf_counter()
     process = psutil.Popen([*command, "--output", output], env=environment, stderr=subprocess.PIPE, text=True)
     while process.poll() is None:
         now = time.perf_counter()
-        if output.exists() and (size := output.stat().st_size):
-            sizes.setdefault(size, now)
-        if now > measured + MEMORY_SECONDS:
-            peak, measured = max(peak, megabytes(process)), now
-        time.sleep(0.05)
+        if output.exists() and (done := output.read_bytes().count(b"\n") // len(DEFAULT_SYSTEMS)):
+            times.setdefault(done, now)
+            if done > len(readings) * photos / READINGS:
+                readings.append(megabytes(process))
+        time.sleep(0.1)
     seconds = time.perf_counter() - began
     if process.returncode:
         sys.exit(f"noc caption failed: {process.stderr.read()}")
-    records, first, last = output.read_bytes(), min(sizes), max(sizes)
-    between = photos * records[first:last].count(b"\n") / records.count(b"\n")
-    run = Run(records, photos / seconds, between / (sizes[last] - sizes[first]), peak)
+    first, last, peak = min(times), max(times), max(readings)
+    run = Run(output.read_bytes(), photos / seconds, (last - first) / (times[last] - times[first]), peak)
     print(f"{photos:6} {len(cores):5} {seconds:7.1f} {run.overall:15.2f} {run.steady:16.2f} {peak:7.0f}", flush=True)
     return run
 

@@ -1,5 +1,6 @@
 """`noc caption`."""
 
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
+from tqdm import tqdm
 
 from noc.batch import cluster
 from noc.batch.jobs import Job, Result, Runner, Setup
@@ -66,13 +68,13 @@ def caption(
     if ray:
         cluster.require_ray()
     jobs = [Job(image, image, systems) for image in map(str, find_pictures(paths))]
-    setup, sidecar_writer = Setup(weights, device, shipped_confidence, threshold, batch_size), SidecarWriter(tell)
+    setup, sidecar_writer = Setup(weights, device, shipped_confidence, threshold, batch_size), SidecarWriter(_warn)
     with ExitStack() as stack:
         if ray:
-            runner: Runner = cluster.RayRunner(ray, setup, workers, tell)
+            runner: Runner = cluster.RayRunner(ray, setup, workers, _warn)
         else:
             resumes = bool(output and output.is_file() and not overwrite)
-            runner = stack.enter_context(on_this_machine(setup, jobs, workers, resumes, tell))
+            runner = stack.enter_context(on_this_machine(setup, jobs, workers, resumes, _warn))
         takers: list[Callable[[str], object]] = []
         if output and not is_stream(output):
             version, signature, details = runner.models()
@@ -109,6 +111,11 @@ def _write(results: Iterable[Result], takers: Iterable[Callable[[str], object]],
             take(result.lines)
         failed += result.failed
     return failed
+
+
+def _warn(message: str) -> None:
+    """On a line of its own, above the progress bar."""
+    tqdm.write(message, sys.stderr)
 
 
 def _append(file: TextIO, text: str) -> None:
