@@ -4,10 +4,13 @@ The calling process loads no model: it hands out photos and writes what comes ba
 """
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
+
+from tqdm import tqdm
 
 from noc.batch.jobs import Job, Models, Result, Runner, Setup
 from noc.batch.local import LocalRunner
@@ -74,6 +77,7 @@ def _prepare() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # For the libraries that are yet to load.
     threadpool_limits(1)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # As the command does.
+    tqdm.set_lock(threading.RLock())  # A download's bar would make a semaphore, which a killed worker leaks.
     with loading():
         import_torch()
         import torch

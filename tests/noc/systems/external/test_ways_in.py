@@ -9,8 +9,9 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from noc.batch.cluster import RayWorker, WorkerSetup
-from noc.batch.jobs import Job
+from noc.batch.cluster import RayWorker
+from noc.batch.jobs import Job, Setup
+from noc.batch.local import LocalRunner
 from noc.records import Failure
 from noc.web.access import ApiKey
 from noc.web.api import describe as api
@@ -74,9 +75,9 @@ def test_a_second_run_asks_only_for_what_failed_and_a_new_prompt_starts_anew(moc
     assert len(mock.requests) == 5
 
 
-def test_on_a_ray_worker_a_failure_is_a_line_and_no_fault(mock, captioner, folder):
-    worker = RayWorker(WorkerSetup(None, True, "", 0.25, 8), "cpu")
-    worker._captioner, mock.replies = captioner, [error(400)]
+def test_on_a_ray_worker_a_failure_is_a_line_and_no_fault(mock, noc, folder):
+    worker = RayWorker(setup := Setup(None, "cpu", True, 0.25, 8), None)
+    worker._runner, mock.replies = LocalRunner(setup), [error(400)]
     rows = worker({"job": [json.dumps(Job(name, str(folder / name), ("mine",))) for name in ("a.png", "b.png")]})
     assert (rows["failed"], rows["fault"]) == ([True, False], ["", ""])
     assert json.loads(rows["lines"][0]) == {"image": "a.png", "system": "mine", "error": REFUSED}
