@@ -48,12 +48,17 @@ class OpenFile:
 
     def __init__(self, path: Path) -> None:
         self.size = path.stat().st_size
-        self._descriptor = os.open(path, os.O_RDONLY)
+        # Windows needs these flags to read bytes as they are, and to delete a file that is open.
+        self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_TEMPORARY", 0))
+        self._position = threading.Lock()  # It also has no `pread`.
         weakref.finalize(self, os.close, self._descriptor)
 
     def chunks(self) -> Iterator[bytes]:
         for start in range(0, self.size, _CHUNK):
-            yield os.pread(self._descriptor, _CHUNK, start)
+            with self._position:
+                os.lseek(self._descriptor, start, os.SEEK_SET)
+                chunk = os.read(self._descriptor, _CHUNK)
+            yield chunk
 
 
 class Worker:
