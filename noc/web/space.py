@@ -10,6 +10,7 @@ def adopt_space_settings() -> None:
     """Call it before a child process or a numerical library starts. What the operator has set stays."""
     if not os.environ.get("SPACE_ID"):
         return
+    os.environ.pop("SYSTEM", None)  # Or Gradio adds the service's badge to the page, with fonts from Google.
     host = os.environ.get("SPACE_HOST", "").partition(",")[0]  # Any custom domain comes after it.
     settings = {
         "GRADIO_SERVER_NAME": "0.0.0.0",

@@ -9,6 +9,7 @@ from unittest import mock
 
 import httpx
 import pytest
+from gradio.utils import get_space
 from huggingface_hub import SpaceCard
 from playwright.sync_api import expect
 
@@ -57,7 +58,9 @@ def test_only_a_space_changes_settings_and_never_the_operator_s():
         adopt_space_settings()
         assert dict(os.environ) == {"CPU_CORES": "3"}
         os.environ.update(SPACE, NOC_PUBLIC_URL="https://example.org")
+        assert get_space()
         adopt_space_settings()
+        assert not get_space()  # So the page loads nothing from another host.
         assert (os.environ["NOC_PUBLIC_URL"], os.environ["OMP_NUM_THREADS"]) == ("https://example.org", "3")
 
 
@@ -80,7 +83,6 @@ def test_studies_on_a_space_last_only_with_a_database_and_a_volume(monkeypatch, 
 def test_the_demo_captions_in_a_space_s_frame_and_does_not_outgrow_it(browser, tmp_path):
     """The service makes the frame as tall as the page, so the page's height may not follow the frame's."""
     with (
-        mock.patch.dict(os.environ, SPACE),
         serving(CaptionQueue(lambda job: job(SlowCaptioner())), tmp_path / "uploads") as address,
         closing(browser.new_context()) as context,
     ):
