@@ -38,6 +38,8 @@ def require_ray() -> None:
 def connected(address: str) -> Iterator[None]:
     """Join the cluster at `address`, or start a private one on loopback for `LOCAL`."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # Or a thread that calls Ray just after an interruption would start an instance of its own, with the API server.
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
     if address == LOCAL:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # On any system, this keeps Ray to loopback.
     import ray
