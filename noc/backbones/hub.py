@@ -9,8 +9,8 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Literal
 
-from huggingface_hub import constants, hf_hub_download, hf_hub_url, try_to_load_from_cache
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff, http_stream_backoff
+import huggingface_hub  # It and its `utils` import each name at its first use, and a full cache needs none.
+from huggingface_hub import constants, utils
 from tqdm import tqdm
 
 from noc.backbones.cache import cached
@@ -55,7 +55,7 @@ def backbone_file(name: str) -> Path:
     """One of `FILES`, whole. The weights are checked by `tower_file`, one tower at a time."""
     if not (path := _local(name)):
         with writing_to(constants.HF_HUB_CACHE), _downloading():
-            path = Path(hf_hub_download(MODEL, name, revision=REVISION))
+            path = Path(huggingface_hub.hf_hub_download(MODEL, name, revision=REVISION))
     if name == WEIGHTS or _named_folder():
         return path
     return check_download(path, file_digest(path), FILE_DIGESTS[name], f"the backbone's {name}")
@@ -103,7 +103,7 @@ def _named_folder() -> Path | None:
 def _local(name: str) -> Path | None:
     if named := _named_folder():
         return named / name
-    found = try_to_load_from_cache(MODEL, name, revision=REVISION)
+    found = huggingface_hub.try_to_load_from_cache(MODEL, name, revision=REVISION)
     return Path(found) if isinstance(found, str) else None
 
 
@@ -126,8 +126,8 @@ def _fetch(tower: Tower, draft: Path) -> None:
 
 def _locate(tower: Tower) -> tuple[bytes, int, int]:
     """A safetensors header for the tower alone, and the range of the hub's file that goes after it."""
-    with http_stream_backoff("GET", _url(), **_request(0, HEADER_LENGTH.size)) as response:
-        hf_raise_for_status(response)
+    with utils.http_stream_backoff("GET", _url(), **_request(0, HEADER_LENGTH.size)) as response:
+        utils.hf_raise_for_status(response)
         if response.status_code != HTTPStatus.PARTIAL_CONTENT:
             raise _NoRangesError
         data_start = HEADER_LENGTH.size + min(HEADER_LENGTH.unpack(response.read())[0], MAX_HEADER_BYTES)
@@ -142,19 +142,19 @@ def _locate(tower: Tower) -> tuple[bytes, int, int]:
 
 
 def _read(start: int, end: int) -> bytes:
-    response = http_backoff("GET", _url(), **_request(start, end))
-    hf_raise_for_status(response)
+    response = utils.http_backoff("GET", _url(), **_request(start, end))
+    utils.hf_raise_for_status(response)
     if len(response.content) != end - start:
         raise OSError(f"the server sent {len(response.content)} bytes in place of {end - start}")
     return response.content
 
 
 def _url() -> str:
-    return hf_hub_url(MODEL, WEIGHTS, revision=REVISION)
+    return huggingface_hub.hf_hub_url(MODEL, WEIGHTS, revision=REVISION)
 
 
 def _request(start: int, end: int) -> dict:
-    headers = build_hf_headers() | {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
+    headers = utils.build_hf_headers() | {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
     return {"headers": headers, "timeout": constants.HF_HUB_DOWNLOAD_TIMEOUT, "follow_redirects": True}
 
 

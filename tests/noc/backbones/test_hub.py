@@ -59,7 +59,7 @@ def server(monkeypatch, tmp_path):
         server.sent, server.allowance, server.ranges, server.data = 0, float("inf"), True, WHOLE
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setattr(hub, "_url", lambda: f"http://127.0.0.1:{server.server_port}/model.safetensors")
-        monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
+        monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
         monkeypatch.setattr(hub, "CHUNK", 2000)
         yield server
         server.shutdown()
@@ -111,7 +111,7 @@ def test_a_wrong_file_from_the_hubs_client_is_deleted(server, tmp_path, monkeypa
     server.ranges = False
     (blob := tmp_path / "blob").write_bytes(WRONG)
     (link := tmp_path / "link").symlink_to(blob)
-    monkeypatch.setattr(hub, "hf_hub_download", lambda *_, **__: str(link))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: str(link))
     with pytest.raises(NocError, match="SHA-256"):
         hub.tower_file("vision") if name == hub.WEIGHTS else hub.backbone_file(name)
     assert not blob.exists()
@@ -137,12 +137,12 @@ def test_a_named_folder_must_hold_the_same_tensors_in_any_layout(server, tmp_pat
 
 def test_a_server_without_ranges_gives_the_whole_file(server, tmp_path, monkeypatch):
     server.ranges = False
-    monkeypatch.setattr(hub, "hf_hub_download", lambda _, name, revision: str(tmp_path / name))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name, revision: str(tmp_path / name))
     assert hub.tower_file("vision") == tmp_path / "model.safetensors"
 
 
 def test_a_whole_copy_in_the_hubs_cache_is_used_without_the_network(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda _, name, revision: str(tmp_path / name))
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda _, name, revision: str(tmp_path / name))
     assert (hub.tower_file("text"), server.sent) == (tmp_path / "model.safetensors", 0)
 
 
