@@ -89,7 +89,7 @@ def _reading(source: Path) -> Iterator[None]:
 class Siglip2(Backbone):
     """SigLIP 2, whose pictures and texts are unit vectors in one space.
 
-    On a CPU, a picture's vector is the same to the bit in any batch.
+    On a CPU, a picture's vector is the same to the bit in any batch, and in int8 for any number of threads.
     """
 
     thresholds = THRESHOLDS
@@ -112,11 +112,12 @@ class Siglip2(Backbone):
 
     @torch.no_grad()
     def encode_images(self, pictures: Sequence[Image.Image]) -> Tensor:
-        pixels = torch.from_numpy(np.array([self.resize(picture) for picture in pictures]))  # (N, H, W, 3)
-        pixels = pixels.to(self.device) / 127.5 - 1
+        # In PyTorch this would wake its threads, which then spin on the cores that the int8 tower needs.
+        pixels = np.array([self.resize(picture) for picture in pictures], np.float32) / 127.5 - 1  # (N, H, W, 3)
         if self.precision == "int8":
             return normalize(self.image_tower(pixels), dim=-1)
-        batches = pixels.permute(0, 3, 1, 2).split(1 if self.device.type == "cpu" else len(pixels))
+        planes = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2)
+        batches = planes.split(1 if self.device.type == "cpu" else len(pixels))
         pooled = [self.image_tower(pixel_values=batch).pooler_output for batch in batches]
         return normalize(torch.cat(pooled), dim=-1).cpu()
 

@@ -11,7 +11,14 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 RUNTIME_DOMAIN = "com.microsoft"
-RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "FastGelu", "Gelu", "MatMulIntegerToFloat", "MultiHeadAttention")
+RUNTIME_OPERATORS = (
+    "DynamicQuantizeMatMul",
+    "FastGelu",
+    "FusedMatMul",
+    "Gelu",
+    "MatMulIntegerToFloat",
+    "MultiHeadAttention",
+)
 """ONNX Runtime's own fused operators."""
 _ELEMENT_TYPES = {"float32": "FLOAT", "float64": "DOUBLE"}
 """ONNX's other names are NumPy's in capitals."""
@@ -35,6 +42,10 @@ class Graph:
     def split(self, value: str, parts: int) -> list[str]:
         """Equal parts of the last axis."""
         return self._add("Split", [value], parts, {"axis": -1, "num_outputs": parts})
+
+    def outputs(self, operator: str, count: int, *inputs: str | np.ndarray) -> list[str]:
+        """For an operator that has several."""
+        return self._add(operator, inputs, count, {})
 
     def reshape(self, value: str, *shape: int) -> str:
         return self("Reshape", value, np.array(shape, np.int64))

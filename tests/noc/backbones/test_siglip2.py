@@ -9,7 +9,7 @@ from noc.backbones.base import choose_device
 from noc.backbones.int8 import calibrate
 from noc.backbones.int8 import runtime as int8
 from noc.backbones.int8.graph import Graph
-from noc.backbones.int8.quantise import quantise_weight
+from noc.backbones.int8.quantise import Affine, product_after_gelu, products, products_by_row, quantise_weight
 from noc.backbones.siglip2 import Siglip2, choose_precision
 from noc.errors import NocError
 from noc.files.images import load_image
@@ -38,6 +38,42 @@ def test_int8_features_are_close_to_fp32_ones(captioner, fp32, pictures):
 def test_a_pictures_features_do_not_depend_on_its_batch(captioner, fp32, pictures):
     for encode in (captioner.weights.backbone.encode_images, fp32):
         assert torch.equal(encode(pictures[1:])[1], encode(pictures[2:])[0])
+
+
+@pytest.mark.parametrize("threads", [3, 16])
+def test_a_pictures_features_do_not_depend_on_the_number_of_threads(captioner, pictures, monkeypatch, threads):
+    expected = captioner.weights.backbone.encode_images(pictures[:1])
+    monkeypatch.setattr(int8, "threads", lambda: threads)
+    assert torch.equal(Siglip2(precision="int8").encode_images(pictures[:1]), expected)
+
+
+def test_a_scale_for_each_row_keeps_small_rows_exact_beside_a_huge_one():
+    random = np.random.default_rng(0)
+    layer = Affine(*(random.normal(size=shape).astype(np.float32) for shape in ((64, 32), 32)))
+    rows = torch.nn.functional.gelu(torch.tensor(random.normal(size=(4, 64)) * [[1000], [1], [0.1], [0]])).float()
+    op = Graph()
+    results = [*products(op, "x", [layer]), *products_by_row(op, "x", [layer])]
+    results.append(product_after_gelu(op, "x", layer, np.zeros(64, np.float32)))
+    session = int8.start_session(op.model_of({"x": (4, 64)}, results).SerializeToString(), 1, optimise=False)
+    exact = rows.numpy() @ layer.weight + layer.bias
+    outputs = np.array(session.run(None, {"x": rows.numpy()}))
+    shared, by_row, after_gelu = np.linalg.norm(outputs - exact, axis=2) / np.linalg.norm(exact, axis=1)
+    assert max(shared[0], *by_row, *after_gelu) < 0.02 < 0.5 < shared[1]
+
+
+def test_a_conversion_removes_older_ones_and_nothing_else(tmp_path, monkeypatch):
+    older = [f"vision-int8-{int8.CONVERSION - 1}-abc.onnx{end}" for end in ("", ".sha256", ".lock")]
+    kept = {
+        "vision.safetensors",
+        f"vision-int8-{int8.CONVERSION + 1}-abc.onnx",
+        f"vision-int8-{int8.CONVERSION}-a.onnx",
+    }
+    for name in (*older, *kept):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(int8, "tower_file", lambda _: int8.CALIBRATION)
+    monkeypatch.setattr("noc.backbones.int8.tower.image_tower", lambda *_: Graph().model("x", [1], "x"))
+    int8._convert(tmp_path / "draft")
+    assert {path.name for path in tmp_path.iterdir()} == {"draft", *kept}
 
 
 def test_the_int8_product_is_exact_for_the_largest_inputs(captioner):
