@@ -99,7 +99,7 @@ def install_torch(pair: "list[str]", index: str) -> None:
                 return pip_install("--timeout", "10", "--retries", "1", *arguments, **sources)
         except subprocess.CalledProcessError:
             print(
-                f"\nCould not get PyTorch from {index}.\nGoing on with its default build, which on Linux is 4.5 GB "
+                f"\nCould not get PyTorch from {index}.\nGoing on with its default build, which on Linux is 5 GB "
                 "larger. To try that index again, delete .venv.\n",
                 file=sys.stderr,
             )
