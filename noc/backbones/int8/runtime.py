@@ -36,6 +36,8 @@ def start_session(model: Path | bytes, threads: int, *, optimise: bool = True, p
     options.intra_op_num_threads = threads  # Left to itself, it pins a thread to each of the machine's cores.
     # Threads spin between a run's operators. After it, the searches and the web server need their cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Unbounded, spinning makes a run several times slower where there are more threads than free cores.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "300")
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     if profile:
