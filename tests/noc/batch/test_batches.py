@@ -146,6 +146,24 @@ def test_a_wait_for_records_ends_when_the_cluster_has_no_core_left(monkeypatch):
     over.set()
 
 
+def test_ray_cannot_start_itself_again_after_a_run():
+    code = """
+import sys
+from unittest.mock import patch
+from noc.batch import cluster
+
+with patch("noc.batch.cluster.redirect_stdout", side_effect=InterruptedError):  # Ray is imported, not started.
+    try:
+        cluster.connected("local").__enter__()
+    except InterruptedError:
+        pass
+with patch("ray.init") as start:
+    sys.modules["ray._private.auto_init_hook"].auto_init_ray()
+print(start.called)
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout == "False\n"
+
+
 def test_without_the_extra_ray_says_how_to_install_it(noc, monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda _: None)
     assert 'pip install ".[ray]"' in noc("caption", "x.jpg", "--ray", "local")[2]
@@ -154,6 +172,7 @@ def test_without_the_extra_ray_says_how_to_install_it(noc, monkeypatch):
 def test_captioning_loads_neither_the_text_tower_nor_the_slow_libraries(photos):
     code = (
         f"import sys, noc; noc.Captioner().describe({str(photos['flower'])!r}); "
-        "print(*{'transformers', 'tokenizers', 'timm', 'torchvision', 'sklearn', 'skimage', 'ray'} & set(sys.modules))"
+        "print(*{'transformers', 'tokenizers', 'timm', 'torchvision', 'sklearn', 'skimage', 'ray', "
+        "'onnx', 'scipy', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout == "\n"
