@@ -56,7 +56,9 @@ def tower(precision: str) -> Tower:
             for chunk in every
             if mtmd_cpp.mtmd_input_chunk_get_type(chunk) == mtmd_cpp.MTMD_INPUT_CHUNK_TYPE_IMAGE
         ]
-        if mtmd_cpp.mtmd_encode_chunk(context, tiles[-1]):  # The last is the whole picture.
+        if len(tiles) > 2:  # Even a picture of one tile comes twice: as that tile, and whole.
+            raise RuntimeError("llama.cpp split the picture; set the tower's clip.vision.preproc_image_size to 512")
+        if mtmd_cpp.mtmd_encode_chunk(context, tiles[-1]):
             raise RuntimeError("llama.cpp could not encode the picture")
         mtmd_cpp.mtmd_input_chunks_free(chunks)
         mtmd_cpp.mtmd_bitmap_free(bitmap)
