@@ -13,8 +13,7 @@ import torch
 import typer
 from PIL import Image
 
-from benchmarks import startup
-from benchmarks.peer import Peer
+from benchmarks.peer.forms import FASTEST, Form
 from noc import Captioner
 from noc.backbones.int8.runtime import threads
 from noc.backbones.siglip2 import Siglip2, choose_precision
@@ -28,9 +27,7 @@ STAGES = {
     "decode": "noc.captioner.load_image",
     "backbone": "noc.backbones.recent.FeatureCache.__call__",
     "concepts, objects, landmarks": "noc.perception.recognition.Perception.scene",
-    "both searches": "noc.systems.verified.verifier.propose",
-    "the verifier": "noc.systems.verified.verifier.Verifier.__call__",
-    "the review and confidence": "noc.systems.verified.review.Reviewer.__call__",
+    "searches, verifier and review": "noc.captioner.Captioner._write_at_once",
 }
 """The function that each stage's time is spent in. None calls another."""
 Seconds = defaultdict[str, float]
@@ -56,7 +53,7 @@ def timing_stages(spent: Seconds) -> Iterator[None]:
         yield
 
 
-def measure(paths: list[Path], captioner: Captioner, bare: Siglip2, peer: Peer | None) -> list[Seconds]:
+def measure(paths: list[Path], captioner: Captioner, bare: Siglip2, peer: Form | None) -> list[Seconds]:
     """Seconds by name, for each photo. The contenders take turns, so that a busy spell slows them alike."""
     rows = []
     for path in track(paths, "Timing"):
@@ -81,16 +78,15 @@ def report(rows: list[Seconds]) -> None:
             medians[name] = np.median(times)
             label = name if name in (OURS, BARE, THEIRS) else f"  {name}"
             print(f"{label:34}{medians[name]:8.0f}{times.mean():8.0f}{np.percentile(times, 95):8.0f}")
-    for name in (BARE, THEIRS):
-        if name in medians:
-            print(f"Ours is {medians[name] / medians[OURS]:.1f} times as fast as {name}, by the medians.")
+    shares = [medians[name] / medians[BARE] for name in ("backbone", OURS)]
+    print("Of the bare backbone's time, ours takes {:.2f}, and both captions {:.2f}.".format(*shares))
+    if THEIRS in medians:
+        print(f"Both captions are {medians[THEIRS] / medians[OURS]:.1f} times as fast as the peer's one.")
 
 
-def main(folders: list[Path], photos: int = 30, peer: bool = True, start_up: bool = True) -> None:
+def main(folders: list[Path], photos: int = 30, peer: bool = True, form: str = FASTEST) -> None:
     """Takes the first `photos` of each folder, with every model warm. Run it on a quiet machine."""
-    if start_up:
-        startup.main()
-    captioner, bare, rival = Captioner(), Siglip2(precision="fp32"), Peer() if peer else None
+    captioner, bare, rival = Captioner(), Siglip2(precision="fp32"), Form(form) if peer else None
     grey = Image.new("RGB", (640, 480), "grey")
     bare.encode_images([grey])
     if rival:

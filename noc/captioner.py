@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -174,12 +175,20 @@ class Captioner:
             raise NocError(f"there is no system named {unknown[0]!r} here; choose from {', '.join(SYSTEMS)}")
         with self._lock:
             scene = self._scene(picture, lessons, features)
+            self._write_at_once(scene, [system for system in systems if system not in written])
             return [
                 self._external_record(image, scene, system, written[system])
                 if system in written
                 else self.record(image, scene, system, threshold, alternatives, explain)
                 for system in systems
             ]
+
+    def _write_at_once(self, scene: Scene, systems: Sequence[str]) -> None:
+        """With a second core, one writer's Python runs while the other's network does. The sentences are the same."""
+        writers = list(dict.fromkeys(filter(None, (self.weights.system(name).concurrent_writer for name in systems))))
+        with meanwhile(lambda: writers[-1].sentences(scene)) if len(writers) > 1 and threads() > 1 else nullcontext():
+            for writer in writers:
+                writer.sentences(scene)
 
     @torch.no_grad()
     def record(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol
 
 import numpy as np
@@ -45,7 +46,7 @@ class DiverseSearch:
         scores, first = np.where(parents % self.width, BANNED, 0).astype(np.float32), parents[:: self.width, None]
         last, histories = np.full(len(biases), END), [Tokens()] * len(biases)
         finished: list[list[Hypothesis]] = [[] for _ in range(groups)]
-        best = np.full(groups, BANNED)
+        best, ever = np.full(groups, BANNED), cache(bans.ever)
         for length in range(MAX_LENGTH + 1):
             following = step(last, parents)
             totals = following + biases
@@ -63,7 +64,7 @@ class DiverseSearch:
             scores, parents, last = kept.ravel(), (first + picks // size).ravel(), (picks % size).ravel()
             histories = [(*histories[at], column) for at, column in zip(parents.tolist(), last.tolist(), strict=True)]
             biases = biases[parents]
-            _ban(biases, map(bans.ever, last.tolist()))
+            _ban(biases, map(ever, last.tolist()))
         return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
 
 

@@ -1,5 +1,6 @@
 """Everything that is recognised in a picture, before any sentence is made."""
 
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -40,6 +41,7 @@ class Scene:
     object_matches: Tensor = field(default_factory=lambda: torch.zeros(0))
     """(C,) See `ObjectDetector.matches`."""
     _computed: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _locks: dict[Hashable, threading.Lock] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def entities(self) -> list[Entity]:
@@ -53,6 +55,7 @@ class Scene:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """What `compute` gives, kept with the scene, so that systems which share a search run it only once."""
-        if key not in self._computed:
-            self._computed[key] = compute()
-        return self._computed[key]
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._computed:
+                self._computed[key] = compute()
+            return self._computed[key]

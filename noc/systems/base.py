@@ -91,6 +91,11 @@ class System(ABC):
     @abstractmethod
     def describe(self, scene: Scene) -> Description: ...
 
+    @property
+    def concurrent_writer(self) -> "Writer | None":
+        """Its writer, if that keeps its sentences with the scene and may write them in any thread."""
+        return None
+
 
 class Writer(ABC):
     """What gives a system its sentences: a proposer with the verifier, or else the paper's own models."""

@@ -34,6 +34,10 @@ class BasicSystem(System):
         super().__init__(weights)
         self.writer, self._nouns = weights.shared(load_writer), frozenset(weights.vocabulary.nouns)
 
+    @property
+    def concurrent_writer(self) -> Writer | None:
+        return self.writer if self.weights.is_verified else None
+
     def describe(self, scene: Scene) -> Description:
         tagger, proposed = self.weights.tagger, self._sentences(scene)
         topics, novel = tagger.topics(scene.concept_logits, scene.detection), tagger.novel_words(scene.detection)

@@ -1,10 +1,12 @@
 """How likely a proposer finds each word of a caption, whoever wrote it."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from torch import Tensor
 
+from noc.decoding.search import Tokens
 from noc.perception.vocabulary import END, UNKNOWN
 from noc.systems.verified.int8_proposer import Conditioned, Int8Proposer
 from noc.systems.verified.offer import Offer
@@ -17,40 +19,37 @@ UNKNOWN_SHARE = 4.0
 
 
 class PrefixTree:
-    """The prefixes that a proposer has read for one picture, in no particular style. None is read twice.
+    """The prefixes that a proposer has read for one picture, in no particular style, so that none is read again.
 
-    Candidates share their openings, and the review and the confidence ask again about the best of them.
+    Candidates share their openings, and the review and the confidence ask again about the best of them. Threads need
+    no lock: two that read a prefix at once get the same bits.
     """
 
     def __init__(self, model: Conditioned) -> None:
         self._model = model
         first, self._given = model.begin([ANY_SOURCE])
-        self._children: dict[tuple[int, int], int] = {}
-        self._read: dict[int, tuple[np.ndarray, np.ndarray, float]] = {-1: (first[0], first[0], 0)}
-        """For each node, its state, its query and the likeliest next token's log-probability. -1 is above the root."""
+        self._states: dict[Tokens, np.ndarray] = {(): first[0]}
+        self._read: dict[Tokens, tuple[np.ndarray, float]] = {}
+        """After each prefix, which opens with `END`: the query, and the likeliest token's log-probability."""
 
     def __call__(self, rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
         """Before each token of `rows`, and after the last: the query (R, T, Q) and the best log-probability (R, T)."""
-        paths: list[list[int]] = []
-        levels: dict[int, list[tuple[int, int, int]]] = {}
-        depths: dict[int, int] = {}
-        for row in rows:
-            paths.append(path := [])
-            parent = -1
-            for token in (END, *row):
-                node = self._children.setdefault((parent, token), len(self._children))
-                if node not in self._read and node not in depths:
-                    depths[node] = depths.get(parent, 0) + 1
-                    levels.setdefault(depths[node], []).append((node, parent, token))
-                path.append(parent := node)
-        for level in levels.values():
-            nodes, parents, tokens = zip(*level, strict=True)
-            step = self._model.step(np.array(tokens), np.array([self._read[at][0] for at in parents]), self._given)
-            best = step.log_probabilities.max(1).tolist()
-            self._read.update(zip(nodes, zip(step.state, step.queries, best, strict=True), strict=True))
-        nodes = padded(paths)
-        _, queries, best = zip(*(self._read[node] for node in nodes.ravel().tolist()), strict=True)
-        return np.concatenate(queries).reshape(*nodes.shape, -1), np.reshape(best, nodes.shape)
+        whole = [(END, *row) for row in rows]
+        steps = range(1, max(map(len, whole)) + 1)
+        paths = [[row[:end] for end in steps] for row in whole]  # A shorter row is padded with itself.
+        unread = [[prefix for prefix in dict.fromkeys(path) if prefix not in self._read] for path in paths]
+        for level in zip_longest(*unread):
+            if prefixes := [prefix for prefix in dict.fromkeys(level) if prefix and prefix not in self._read]:
+                self._step(prefixes)
+        queries, best = zip(*(self._read[prefix] for path in paths for prefix in path), strict=True)
+        return np.concatenate(queries).reshape(len(rows), len(steps), -1), np.reshape(best, (len(rows), -1))
+
+    def _step(self, prefixes: Sequence[Tokens]) -> None:
+        states = np.array([self._states[prefix[:-1]] for prefix in prefixes])
+        step = self._model.step(np.array([prefix[-1] for prefix in prefixes]), states, self._given)
+        self._states.update(zip(prefixes, step.state, strict=True))
+        found = zip(step.queries, step.log_probabilities.max(1).tolist(), strict=True)
+        self._read.update(zip(prefixes, found, strict=True))
 
 
 class Likelihoods:

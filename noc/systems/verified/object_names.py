@@ -37,12 +37,15 @@ class ObjectNames:
         for row, words in zip(result, map(tuple, captions), strict=True):
             end = 0
             for start, word in enumerate(words):
-                for size in range(MAX_NAME_WORDS if is_taught else self._longest.get(word, 0), 0, -1):
-                    if start >= end and ((name := words[start : start + size]) in known or name in self.senses):
+                if start < end or not (longest := MAX_NAME_WORDS if is_taught else self._longest.get(word)):
+                    continue
+                for size in range(longest, 0, -1):
+                    if (name := words[start : start + size]) in known or name in self.senses:
                         if name not in known:
                             senses = self.senses[name]
                             match = float(matches[senses].max()) - best
                             known[name] = [1, probabilities[senses].max(), match, len(name) > 1]
                         end = start + len(name)
                         row[start:end] = known[name]
+                        break
         return result

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 from noc.backbones.features import read_features
 from noc.files.images import load_image
 from noc.perception.image_types import IMAGE_TYPES, ImageTypeEstimate
+from noc.startup import meanwhile
 from noc.systems.registry import SYSTEMS
 from noc.systems.verified.evidence import EvidenceReader
 from noc.text import tokenize
@@ -237,3 +238,12 @@ def test_a_captions_evidence_is_the_same_alone_and_beside_its_longer_forms(capti
     together = read(scene, captions)
     for row, words in enumerate(captions):
         torch.testing.assert_close(together.words[row, : len(words) + 1], read(scene, [words]).words[0], atol=0, rtol=0)
+
+
+def test_two_writers_at_once_give_the_records_of_one_after_the_other(captioner, photos, monkeypatch):
+    found, started = [], []
+    monkeypatch.setattr("noc.captioner.meanwhile", lambda work: started.append(work) or meanwhile(work))
+    for threads in (1, 2):
+        monkeypatch.setattr("noc.captioner.threads", lambda threads=threads: threads)
+        found.append([captioner.describe(photos[name], explain=True) for name in ("chelsea", "motorcycle_left")])
+    assert (found[0], len(started)) == (found[1], 2)
