@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from noc.backbones.int8.graph import Graph
-from noc.backbones.int8.quantise import quantise_weight
+from noc.backbones.int8.quantise import Affine, products_by_row
 from noc.backbones.int8.runtime import start_session
 
 
@@ -14,12 +14,8 @@ def int8_linear(op: Graph, rows: str, weight: Tensor, bias: Tensor | None = None
 
     Each row of the input gets a scale of its own, so that its output does not depend on its batch.
     """
-    (values, steps), middle = quantise_weight(weight.numpy().T), np.array(128, np.uint8)
-    peaks = op("ReduceMax", op("Abs", rows), np.array([-1], np.int64))
-    scales = op("Max", op("Div", peaks, np.array(127, np.float32)), np.array(1e-12, np.float32))
-    levels = op("QuantizeLinear", op("Div", rows, scales), np.array(1, np.float32), middle)
-    result = op("Mul", op("MatMulIntegerToFloat", levels, values, np.array(1, np.float32), steps, middle), scales)
-    return result if bias is None else op("Add", result, bias.numpy())
+    offsets = np.zeros(len(weight), np.float32) if bias is None else bias.numpy()
+    return products_by_row(op, rows, [Affine(weight.numpy().T, offsets)])[0]
 
 
 class Int8Linear(nn.Module):

@@ -49,8 +49,8 @@ def offer_of(*names, mistaken=(False,) * 3, vocabulary=VOCABULARY):
     return Offer(vocabulary, shortlist, categories, mistaken, len(COMMON))
 
 
-def random_proposer(kind, vocabulary=VOCABULARY, spread=0.3):
-    sizes = (len(vocabulary), FEATURES, DIMENSIONS, 12, len(COMMON), len(COMMON) + len(RARE))
+def random_proposer(kind, vocabulary=VOCABULARY, spread=0.3, hidden=12):
+    sizes = (len(vocabulary), FEATURES, DIMENSIONS, hidden, len(COMMON), len(COMMON) + len(RARE))
     model = kind(*sizes, sources=["plain", "rich"], styles=["rich", "plain"]).eval().requires_grad_(False)
     for parameter in model.parameters():
         parameter.normal_(std=spread)

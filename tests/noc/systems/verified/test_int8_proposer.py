@@ -46,7 +46,8 @@ def test_the_served_step_is_the_trained_models(kind, seed):
 @given(seed=SEEDS, rows=st.lists(st.lists(st.sampled_from([2, 9, 12, 21, 25]), max_size=5), min_size=2, max_size=6))
 def test_each_prefix_is_read_once_and_to_the_same_bits_as_alone(kind, seed, rows):
     torch.manual_seed(seed)
-    conditioned = offer_of("dog", "okapi", "sheep").given_to(served(random_proposer(kind)))
+    model = random_proposer(kind, hidden=16)  # As in a real one, a row fills whole vector registers.
+    conditioned = offer_of("dog", "okapi", "sheep").given_to(served(model))
     alone, read, step = [PrefixTree(conditioned)([row]) for row in rows], [], conditioned.step
     tree = PrefixTree(conditioned)
     tree._model = type("Counting", (), {"step": lambda _, tokens, *rest: read.extend(tokens) or step(tokens, *rest)})()
