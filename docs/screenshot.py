@@ -20,10 +20,10 @@ def main(address: Annotated[str, typer.Argument()] = "http://127.0.0.1:7860") ->
         page.wait_for_selector(".caption")
         page.mouse.move(0, 0)
         page.wait_for_timeout(2000)
-        results = page.locator("#results").bounding_box()
-        assert results
-        clip = {"x": 0, "y": 0, "width": 1280, "height": results["y"] + results["height"] + 12}
-        shot = page.screenshot(full_page=True, clip=clip)
+        boxes = [page.locator(part).bounding_box() for part in ("#results", "#examples")]
+        bottom = max(box["y"] + box["height"] for box in boxes if box)
+        clip = {"x": 0, "y": 0, "width": 1280, "height": bottom + 4}
+        shot = page.screenshot(full_page=True, clip=clip, style="#results ~ * { opacity: 0 }")
     Image.open(io.BytesIO(shot)).save(Path(__file__).with_name("demo.webp"), quality=85)
 
 
