@@ -48,7 +48,10 @@ def connected(address: str) -> Iterator[None]:
     with redirect_stdout(sys.stderr):  # Standard output may be where the records go.
         if address == LOCAL:
             with ray_without_api_server():
-                ray.init(LOCAL, include_dashboard=False, object_store_memory=LOCAL_OBJECT_STORE_BYTES, **quiet)
+                try:
+                    ray.init(LOCAL, include_dashboard=False, object_store_memory=LOCAL_OBJECT_STORE_BYTES, **quiet)
+                except Exception as error:  # On a busy machine, its time-out is a plain exception.
+                    raise NocError(f"Ray did not start; try again, or leave out --ray ({error})") from error
         else:
             try:
                 ray.init(address, **quiet)

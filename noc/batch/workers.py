@@ -4,18 +4,16 @@ The calling process loads no model: it hands out photos and writes what comes ba
 """
 
 import os
-import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache, partial
 
-from tqdm import tqdm
-
 from noc.batch.jobs import Job, Models, Result, Runner, Setup
 from noc.batch.local import LocalRunner
 from noc.batch.pool import Task, WorkerPool
 from noc.patches import import_torch
+from noc.progress import lock_bars_within_this_process
 from noc.startup import loading
 from noc.systems.registry import SYSTEMS
 
@@ -77,7 +75,7 @@ def _prepare() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # For the libraries that are yet to load.
     threadpool_limits(1)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # As the command does.
-    tqdm.set_lock(threading.RLock())  # A download's bar would make a semaphore, which a killed worker leaks.
+    lock_bars_within_this_process()
     with loading():
         import_torch()
         import torch

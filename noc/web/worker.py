@@ -104,6 +104,9 @@ def _prepare(load: Callable[[], Any], niceness: int) -> None:
     @cache
     def _captioner() -> "Captioner":
         with loading():
+            from noc.progress import lock_bars_within_this_process  # Or tqdm would delay the start of this process.
+
+            lock_bars_within_this_process()
             captioner = load()
         _lower_priority(niceness)
         return captioner

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from itertools import count
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -162,6 +163,17 @@ with patch("ray.init") as start:
 print(start.called)
 """
     assert subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_private_ray_that_times_out_gives_a_message(monkeypatch):
+    def time_out(*_arguments, **_options):
+        raise Exception("The current node timed out during startup.")
+
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(init=time_out))
+    monkeypatch.setattr(cluster, "ray_without_api_server", contextlib.nullcontext)
+    with pytest.raises(NocError, match=r"Ray did not start.*timed out"), cluster.connected("local"):
+        pass
 
 
 def test_without_the_extra_ray_says_how_to_install_it(noc, monkeypatch):

@@ -59,3 +59,14 @@ def test_it_ends_with_a_server_that_is_killed():
         assert server.stdout.readline() == b"True\n"
         server.kill()
         assert server.communicate(timeout=60)[0] == b""  # The pipe ends only when no process holds it.
+
+
+def test_a_worker_that_has_shown_a_download_leaves_no_warning_at_the_exit():
+    code = (
+        "from functools import partial; from noc.web.worker import CaptionerWorker; "
+        "worker = CaptionerWorker(partial(exec, 'import tqdm; tqdm.tqdm(total=1).close()', {})); "
+        "worker.ready.result(); worker.close()"
+    )
+    stderr = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
+    assert "0/1" in stderr
+    assert "leaked" not in stderr
