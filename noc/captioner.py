@@ -31,6 +31,7 @@ from noc.systems.external.base import ExternalCaption, ExternalError, ExternalMo
 from noc.systems.external.settings import ExternalSettings
 from noc.systems.quoting import with_text
 from noc.systems.registry import DEFAULT_SYSTEMS, SYSTEMS, check_systems, system_entry
+from noc.systems.verified.verifier import VerifiedWriter
 
 
 class Captioner:
@@ -67,9 +68,9 @@ class Captioner:
             self.load()
             self.records("", Image.new("RGB", (8, 8)))
 
-    def load(self, systems: Sequence[str] = DEFAULT_SYSTEMS) -> None:
-        """Read the models now, the systems' on one core and the backbone on another."""
-        with self._lock, meanwhile(lambda: (self.weights.perception, *map(self.weights.system, systems))):
+    def load(self) -> None:
+        """Read the models now, the default systems' on one core and the backbone on another."""
+        with self._lock, meanwhile(lambda: (self.weights.perception, *map(self.weights.system, DEFAULT_SYSTEMS))):
             self._features([Image.new("RGB", (8, 8))])
 
     def describe(
@@ -185,7 +186,8 @@ class Captioner:
 
     def _write_at_once(self, scene: Scene, systems: Sequence[str]) -> None:
         """With a second core, one writer's Python runs while the other's network does. The sentences are the same."""
-        writers = list(dict.fromkeys(filter(None, (self.weights.system(name).concurrent_writer for name in systems))))
+        distinct = dict.fromkeys(self.weights.system(name).writer for name in systems)
+        writers = [writer for writer in distinct if isinstance(writer, VerifiedWriter)]
         with meanwhile(lambda: writers[-1].sentences(scene)) if len(writers) > 1 and threads() > 1 else nullcontext():
             for writer in writers:
                 writer.sentences(scene)

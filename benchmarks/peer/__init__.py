@@ -13,7 +13,7 @@ MAX_TOKENS = 30
 class Peer:
     """SmolVLM of one size, with image splitting off, decoding greedily."""
 
-    def __init__(self, size: str = "256M", dtype: torch.dtype = torch.float32) -> None:
+    def __init__(self, size: str, dtype: torch.dtype) -> None:
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
         name = f"HuggingFaceTB/SmolVLM-{size}-Instruct"
@@ -21,7 +21,6 @@ class Peer:
         self._model: Any = AutoModelForImageTextToText.from_pretrained(name, dtype=dtype)
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}
         self._prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
-        self.lengths: list[int] = []
 
     def __call__(self, pictures: Sequence[Image.Image]) -> list[str]:
         images = [[picture] for picture in pictures]
@@ -30,5 +29,4 @@ class Peer:
             raise RuntimeError("the peer split the image, which would flatter our speed")
         written = self._model.generate(**inputs.to(self._model.dtype), do_sample=False, max_new_tokens=MAX_TOKENS)
         tokens = written[:, inputs["input_ids"].shape[1] :]
-        self.lengths.append(tokens.shape[1])
         return [text.strip() for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]

@@ -51,6 +51,11 @@ class Vocabulary(BaseModel, frozen=True):
         return {word: position for position, word in enumerate(self.words)}
 
     @cached_property
+    def first_phrase(self) -> int:
+        """Its id, and so the number of single words."""
+        return sum(" " not in word for word in self.words)
+
+    @cached_property
     def content(self) -> Tensor:
         """(V,) A mask of the content words, which a picture can be evidence for."""
         return ~self.mask([*SPECIAL, *STOP_WORDS, COMMA])

@@ -85,16 +85,13 @@ class Description:
 class System(ABC):
     """A captioner. It is built at its first use, from the weights folder."""
 
+    writer: "Writer | None" = None
+
     def __init__(self, weights: "WeightsFolder") -> None:
         self.weights = weights
 
     @abstractmethod
     def describe(self, scene: Scene) -> Description: ...
-
-    @property
-    def concurrent_writer(self) -> "Writer | None":
-        """Its writer, if that keeps its sentences with the scene and may write them in any thread."""
-        return None
 
 
 class Writer(ABC):

@@ -17,7 +17,6 @@ RUNTIME_OPERATORS = (
     "FusedMatMul",
     "Gelu",
     "MatMulIntegerToFloat",
-    "MultiHeadAttention",
 )
 """ONNX Runtime's own fused operators."""
 _ELEMENT_TYPES = {"float32": "FLOAT", "float64": "DOUBLE"}

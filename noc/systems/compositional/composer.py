@@ -1,7 +1,5 @@
 """The pipeline's language model as it is shipped: it composes a sentence from detected words, phrases and names."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, gelu
@@ -78,10 +76,10 @@ class Composer(Proposer):
         points = self.project(torch.cat([outputs, dropout(mixed, DROPOUT, self.training)], dim=2))
         return outputs, points, (output, cell, context, shift, detected, memory, salience, said[:, -1])
 
-    def mixed_in_graph(self, op: Graph, output: str, said: Callable[[], str]) -> tuple[str, ...]:
+    def mixed_in_graph(self, op: Graph, output: str, said: str) -> tuple[str, ...]:
         dimensions, fp32 = self.embedding.shape[1], 1
         says = op("Cast", op("Equal", op.reshape("tokens", -1, 1), "detected"), to=fp32)
-        now_said, memory = op("Max", said(), says), op.reshape("memory", -1, dimensions)  # (R, M) and (M, E)
+        now_said, memory = op("Max", said, says), op.reshape("memory", -1, dimensions)  # (R, M) and (M, E)
         queries = int8_linear(op, output, *(part * MATCH_SCALE / dimensions**0.5 for part in self.query.parameters()))
         matches = op("MatMul", op.reshape(queries, 0, HEADS, -1), op("Transpose", memory))
         penalties = op("Mul", op.reshape(now_said, 0, 1, -1), self.said_penalty.numpy())

@@ -32,11 +32,8 @@ class BasicSystem(System):
 
     def __init__(self, weights: WeightsFolder) -> None:
         super().__init__(weights)
-        self.writer, self._nouns = weights.shared(load_writer), frozenset(weights.vocabulary.nouns)
-
-    @property
-    def concurrent_writer(self) -> Writer | None:
-        return self.writer if self.weights.is_verified else None
+        self.writer: Writer = weights.shared(load_writer)
+        self._nouns = frozenset(weights.vocabulary.nouns)
 
     def describe(self, scene: Scene) -> Description:
         tagger, proposed = self.weights.tagger, self._sentences(scene)

@@ -1,7 +1,5 @@
 """NOC's network as it is shipped: over each picture's shortlist, with detected names as words of their own."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -65,6 +63,6 @@ class NocProposer(Proposer):
         points = self.project(torch.cat([outputs, dropout(mixed, DROPOUT, self.training)], dim=2))
         return outputs, points, (output, cell, context, shift, gain)
 
-    def mixed_in_graph(self, op: Graph, output: str, said: Callable[[], str]) -> tuple[str, ...]:
+    def mixed_in_graph(self, op: Graph, output: str, said: str) -> tuple[str, ...]:
         mixed = op("Gelu", op("Add", int8_linear(op, output, *self.mix.parameters()), "shift"))
         return (op("Mul", mixed, op("Add", "gain", np.array(1, np.float32))),)

@@ -37,10 +37,6 @@ class NocSystem(System):
         )
         self._nouns = frozenset(weights.vocabulary.nouns)
 
-    @property
-    def concurrent_writer(self) -> Writer | None:
-        return self.writer if self.weights.is_verified else None
-
     def describe(self, scene: Scene) -> Description:
         tagger, logits = self.weights.tagger, self.writer.concept_logits(scene)
         sentences = proposed = self.writer.sentences(scene)

@@ -63,7 +63,7 @@ class Int8Proposer:
         kept = op("Mul", op("Sigmoid", forget), columns_of("state", hidden, 2 * hidden))
         cell = op("Add", kept, op("Mul", op("Sigmoid", admit), op("Tanh", new)))
         output = op("Mul", op("Sigmoid", show), op("Tanh", cell))
-        mixed, *said = model.mixed_in_graph(op, output, lambda: columns_of("state", 2 * hidden))
+        mixed, *said = model.mixed_in_graph(op, output, columns_of("state", 2 * hidden))
         project = (OUTPUT_SCALE * part for part in model.project.parameters())
         points = int8_linear(op, op("Concat", output, mixed, axis=1), *project)
         # One more channel, whose weight is always 1, carries the biases.

@@ -1,6 +1,6 @@
 """Finds the names of object categories in captions, and gives the object detector's evidence for them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -32,20 +32,22 @@ class ObjectNames:
         if (detection := scene.detection) and detection.taught:
             forms = map(words_of, (detection.category.name, detection.category.plural))
             known = {name: [1, detection.probability, 0, len(name) > 1] for name in forms}
-        is_taught, best = bool(known), float(matches.max())
+        taught, best = frozenset(known), float(matches.max())
         result = np.zeros((len(captions), 1 + max(map(len, captions)), 4))
-        for row, words in zip(result, map(tuple, captions), strict=True):
-            end = 0
-            for start, word in enumerate(words):
-                if start < end or not (longest := MAX_NAME_WORDS if is_taught else self._longest.get(word)):
-                    continue
-                for size in range(longest, 0, -1):
-                    if (name := words[start : start + size]) in known or name in self.senses:
-                        if name not in known:
-                            senses = self.senses[name]
-                            match = float(matches[senses].max()) - best
-                            known[name] = [1, probabilities[senses].max(), match, len(name) > 1]
-                        end = start + len(name)
-                        row[start:end] = known[name]
-                        break
+        for row, words in zip(result, captions, strict=True):
+            for start, name in self._names_in(tuple(words), taught):
+                if name not in known:
+                    senses = self.senses[name]
+                    known[name] = [1, probabilities[senses].max(), float(matches[senses].max()) - best, len(name) > 1]
+                row[start : start + len(name)] = known[name]
         return result
+
+    def _names_in(self, words: Name, taught: Collection[Name]) -> Iterator[tuple[int, Name]]:
+        """From left to right, the longest that fits, each with its place."""
+        end = 0
+        for start, word in enumerate(words):
+            if start >= end and (longest := MAX_NAME_WORDS if taught else self._longest.get(word)):
+                spans = (words[start : start + size] for size in range(longest, 0, -1))
+                if name := next((span for span in spans if span in taught or span in self.senses), ()):
+                    end = start + len(name)
+                    yield start, name

@@ -1,7 +1,6 @@
 """A language model over a picture's shortlist, with tied embeddings. Each system has its own kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -40,11 +39,6 @@ class Columns:
     """(B, CHANNELS, S)"""
     point: Tensor | None
     """(B, E) Its product with a word's embedding is added to the concept detector's logit."""
-
-    @property
-    def probabilities(self) -> Tensor:
-        """(B, S) The concept detector's for a word or a phrase, and the object detector's for a name."""
-        return self.evidence[:, 1] + self.evidence[:, 3]
 
 
 class Proposer(CheckpointedModule, ABC):
@@ -107,7 +101,7 @@ class Proposer(CheckpointedModule, ABC):
         """After each of `tokens` (R, T): the LSTM's output (R, T, H) and a point (R, T, E); and the last state."""
 
     @abstractmethod
-    def mixed_in_graph(self, op: Graph, output: str, said: Callable[[], str]) -> tuple[str, ...]:
+    def mixed_in_graph(self, op: Graph, output: str, said: str) -> tuple[str, ...]:
         """One step of `read` for serving, from the LSTM's `output` (R, H) to what `project` reads beside it.
 
         The graph's inputs are `tokens` (R,) and the state, by name. A model that keeps what was `said` gives that too.

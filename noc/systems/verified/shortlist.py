@@ -50,7 +50,7 @@ class WordTable(CheckpointedModule):
 
     def find_neighbours(self, vocabulary: Vocabulary) -> None:
         """It takes seconds, so the file keeps them."""
-        words = self.vectors[: sum(" " not in word for word in vocabulary.words)]
+        words = self.vectors[: vocabulary.first_phrase]
         nearest = [(rows @ words.T).topk(min(1 + NEIGHBOURS, len(words))).indices for rows in self.vectors.split(1000)]
         self.register_buffer("neighbours", torch.cat(nearest)[:, 1:].int())
         self.config["neighbours"] = self.neighbours.shape[1]
@@ -109,7 +109,7 @@ class Shortlister:
     def __init__(self, table: WordTable, vocabulary: Vocabulary, objects: ObjectDetector) -> None:
         self.table, self.vocabulary, self.objects = table, vocabulary, objects
         self.common: int = table.config["common"]
-        self.first_phrase = sum(" " not in word for word in vocabulary.words)
+        self.first_phrase = vocabulary.first_phrase
         self._too_broad = torch.tensor([category.name in TOO_BROAD for category in objects.categories])
 
     def likeliest_names(self, matches: Tensor) -> tuple[Tensor, Tensor]:

@@ -84,7 +84,7 @@ class ProposerData:
     def table(self) -> WordTable:
         recipe, words = self.recipe.proposer, self.vocabulary.words
         encoded = self._encode([f"a photo of {word}." for word in words[len(SPECIAL) :]], "words and phrases")
-        common = min(recipe.common_words, sum(" " not in word for word in words))
+        common = min(recipe.common_words, self.vocabulary.first_phrase)
         table = WordTable(len(words), encoded.shape[1], recipe.dimensions, common)
         table.centre = encoded.mean(0)
         table.vectors[len(SPECIAL) :] = normalize(encoded - table.centre, dim=1)
